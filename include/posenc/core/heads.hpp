@@ -1,0 +1,125 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "posenc/core/checks.hpp"
+#include "posenc/core/float16.hpp"
+#include "posenc/core/status.hpp"
+#include "posenc/core/view.hpp"
+
+namespace posenc {
+
+/// As a stride: no gaps on this axis.
+inline constexpr std::int64_t packed = std::numeric_limits<std::int64_t>::min();
+
+/// Channel c of head h of token t is element t * token_stride + h * head_stride + c. A matrix is one head a token.
+struct Shape {
+  std::int64_t tokens = 0;
+  std::int64_t heads = 1;
+  std::int64_t dim = 0;                ///< Channels of a head; they are contiguous.
+  std::int64_t token_stride = packed;  ///< In elements; heads * head_stride if packed.
+  std::int64_t head_stride = packed;   ///< In elements; dim if packed.
+};
+
+/// A borrowed [tokens, heads, dim] view of the engine's memory, at any alignment. `T` is float, Float16 or BFloat16,
+/// and const for a source that is only read.
+///
+/// Making or slicing a view cannot fail. A call that is given a bad one (a negative size or stride, a null pointer,
+/// strides that overflow or make written heads overlap, a slice past the end) returns the cause.
+template <detail::ReadableElement T>
+class Heads {
+ public:
+  /// No tokens.
+  Heads() noexcept = default;
+
+  Heads(T* data, const Shape& shape) noexcept : view_(make_view(data, shape)) {}
+
+  /// Views the engine's own 16-bit type, such as _Float16, uint16_t or Eigen::half. posenc reads and writes it as
+  /// bytes, so no aliasing rule is broken.
+  template <detail::OwnStorageFor<T> Own>
+  Heads(Own* data, const Shape& shape) noexcept : view_(make_view(data, shape)) {}
+
+  template <Element Writable>
+    requires std::is_same_v<const Writable, T>
+  Heads(const Heads<Writable>& writable) noexcept : view_(writable.view_) {}
+
+  /// For posenc's adapters.
+  explicit Heads(const detail::View& view) noexcept : view_(view) {}
+
+  [[nodiscard]] T* data() const noexcept { return reinterpret_cast<T*>(view_.data); }
+  [[nodiscard]] std::int64_t tokens() const noexcept { return view_.tokens; }
+  [[nodiscard]] std::int64_t heads() const noexcept { return view_.heads; }
+  [[nodiscard]] std::int64_t dim() const noexcept { return view_.dim; }
+  [[nodiscard]] std::int64_t token_stride() const noexcept { return view_.token_stride; }
+  [[nodiscard]] std::int64_t head_stride() const noexcept { return view_.head_stride; }
+
+  /// The part for one thread or tensor-parallel rank. Results do not depend on how the work is cut.
+  [[nodiscard]] Heads slice_tokens(std::int64_t first, std::int64_t count) const noexcept {
+    return slice(&detail::View::tokens, view_.token_stride, first, count, "slice_tokens went outside the view");
+  }
+  [[nodiscard]] Heads slice_heads(std::int64_t first, std::int64_t count) const noexcept {
+    return slice(&detail::View::heads, view_.head_stride, first, count, "slice_heads went outside the view");
+  }
+  [[nodiscard]] Heads slice_channels(std::int64_t first, std::int64_t count) const noexcept {
+    return slice(&detail::View::dim, 1, first, count, "slice_channels went outside the view");
+  }
+
+  /// What a call would say of this view alone.
+  Status check() const noexcept {
+    return std::is_const_v<T> ? detail::check_readable("view", view_) : detail::check_writable("view", view_);
+  }
+
+ private:
+  template <detail::ReadableElement>
+  friend class Heads;
+  friend struct detail::ViewAccess;
+
+  static detail::View make_view(const void* data, const Shape& shape) noexcept {
+    const std::int64_t head_stride = shape.head_stride == packed ? shape.dim : shape.head_stride;
+    return {
+        .data = static_cast<std::byte*>(const_cast<void*>(data)),
+        .element_size = sizeof(T),
+        .tokens = shape.tokens,
+        .heads = shape.heads,
+        .dim = shape.dim,
+        .token_stride =
+            shape.token_stride == packed ? detail::saturating_product(shape.heads, head_stride) : shape.token_stride,
+        .head_stride = head_stride,
+    };
+  }
+
+  Heads slice(std::int64_t detail::View::* size, std::int64_t stride, std::int64_t first, std::int64_t count,
+              const char* flaw) const noexcept {
+    detail::View part = view_;
+    if (!detail::check_readable("view", part).ok()) return *this;  // Keep the first cause, and move no bad pointer.
+    if (!detail::is_slice_of(first, count, part.*size)) {
+      part.flaw = flaw;
+      return Heads(part);
+    }
+    part.*size = count;
+    if (!part.empty()) part.data += first * stride * part.element_size;
+    return Heads(part);
+  }
+
+  detail::View view_{.element_size = sizeof(T)};
+};
+
+namespace detail {
+
+struct ViewAccess {
+  template <class T>
+  static const View& of(const Heads<T>& heads) noexcept {
+    return heads.view_;
+  }
+};
+
+template <class T>
+const View& view_of(const Heads<T>& heads) noexcept {
+  return ViewAccess::of(heads);
+}
+
+}  // namespace detail
+}  // namespace posenc

@@ -1,0 +1,169 @@
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+#include "posenc/core/checks.hpp"
+#include "posenc/core/limits.hpp"
+#include "posenc/core/status.hpp"
+
+namespace posenc {
+
+/// The positions first, first + 1, ..., first + count - 1.
+struct Range {
+  std::int64_t first = 0;
+  std::int64_t count = 0;
+};
+
+namespace detail {
+
+template <class Container>
+using ValueOf = std::remove_cvref_t<decltype(*std::data(std::declval<const Container&>()))>;
+
+template <class T>
+concept Index = std::signed_integral<T> && (sizeof(T) == 4 || sizeof(T) == 8);
+
+// float is left out on purpose: it cannot tell position 16,777,217 from its neighbour.
+template <class T>
+concept PositionNumber = Index<T> || std::same_as<T, double>;
+
+template <class Container>
+concept PositionList = PositionNumber<ValueOf<Container>>;
+
+template <class Container>
+concept CoordinateList = PositionList<ValueOf<Container>> && (std::tuple_size<ValueOf<Container>>::value <= max_axes);
+
+template <class T>
+T read_as(const void* address) noexcept {
+  T value;
+  std::memcpy(&value, address, sizeof value);
+  return value;
+}
+
+}  // namespace detail
+
+/// The position of each token, borrowed from the caller. Positions may be negative, unordered, repeated or
+/// fractional; they must be finite and within ±2^31. Calls take any of these:
+///
+///     positions                            a span, vector or array of int32_t, int64_t or double
+///     posenc::Range{.first = p, .count = n}
+///     {time, height, width}                two to four such lists of one type, one an axis
+///     coordinates                          a list of std::array<int32_t, 3> or the like, one a token
+class Positions {
+ public:
+  Positions(const Range& range) noexcept : size_(range.count), first_(range.first) {}
+
+  template <detail::PositionList List>
+  Positions(const List& list) noexcept
+      : kind_(kind_of<detail::ValueOf<List>>), size_(std::ssize(list)), stride_(sizeof(detail::ValueOf<List>)) {
+    data_[0] = bytes(std::data(list));
+  }
+
+  template <detail::PositionList List, detail::PositionList... More>
+    requires(sizeof...(More) >= 1 && sizeof...(More) < max_axes &&
+             (std::same_as<detail::ValueOf<List>, detail::ValueOf<More>> && ...))
+  Positions(const List& first_axis, const More&... more_axes) noexcept : Positions(first_axis) {
+    data_ = {data_[0], bytes(std::data(more_axes))...};
+    axes_ = 1 + sizeof...(More);
+    if (((std::ssize(more_axes) != size_) || ...)) flaw_ = "the axes have different lengths";
+  }
+
+  template <detail::CoordinateList List>
+  Positions(const List& list) noexcept : size_(std::ssize(list)), stride_(sizeof(detail::ValueOf<List>)) {
+    using Number = detail::ValueOf<detail::ValueOf<List>>;
+    kind_ = kind_of<Number>;
+    axes_ = std::tuple_size_v<detail::ValueOf<List>>;
+    for (std::size_t axis = 0; size_ > 0 && axis < detail::to_size(axes_); ++axis) {
+      data_[axis] = bytes(std::data(list)) + axis * sizeof(Number);
+    }
+  }
+
+  [[nodiscard]] std::int64_t size() const noexcept { return size_; }
+
+  /// Coordinates a token.
+  [[nodiscard]] std::int64_t axes() const noexcept { return axes_; }
+
+  /// Unchecked. Every valid position is exact in a double.
+  [[nodiscard]] double at(std::int64_t token, std::int64_t axis = 0) const noexcept {
+    switch (kind_) {
+      case Kind::range:
+        return static_cast<double>(first_ + token);
+      case Kind::int32:
+        return detail::read_as<std::int32_t>(address(token, axis));
+      case Kind::int64:
+        return static_cast<double>(detail::read_as<std::int64_t>(address(token, axis)));
+      case Kind::real:
+        break;
+    }
+    return detail::read_as<double>(address(token, axis));
+  }
+
+  /// The positions that go with Heads::slice_tokens(first, count).
+  [[nodiscard]] Positions slice_tokens(std::int64_t first, std::int64_t count) const noexcept {
+    Positions part = *this;
+    if (!detail::is_slice_of(first, count, size_)) {
+      part.flaw_ = "slice_tokens went outside the list";
+    } else if (check_form().ok()) {
+      part.size_ = count;
+      part.first_ += first;
+      for (std::int64_t axis = 0; axis < axes_; ++axis) part.data_[detail::to_size(axis)] = address(first, axis);
+    }
+    return part;
+  }
+
+  /// Fails on the first position that is not finite or lies beyond ±2^31.
+  Status check() const noexcept {
+    POSENC_TRY(check_form());
+    if (kind_ == Kind::range || kind_ == Kind::int32) return {};
+    for (std::int64_t axis = 0; axis < axes_; ++axis) {
+      for (std::int64_t token = 0; token < size_; ++token) POSENC_TRY(check_one(token, address(token, axis)));
+    }
+    return {};
+  }
+
+ private:
+  enum class Kind : std::uint8_t { range, int32, int64, real };
+
+  template <class T>
+  static constexpr Kind kind_of = std::same_as<T, double> ? Kind::real : (sizeof(T) == 4 ? Kind::int32 : Kind::int64);
+
+  static const std::byte* bytes(const void* data) noexcept { return static_cast<const std::byte*>(data); }
+
+  [[nodiscard]] const std::byte* address(std::int64_t token, std::int64_t axis) const noexcept {
+    return data_[detail::to_size(axis)] + token * stride_;
+  }
+
+  Status check_form() const noexcept {
+    if (flaw_ != nullptr) return Status::error("positions: {}", flaw_);
+    if (size_ < 0) return Status::error("the count of positions is {}; it may not be negative", size_);
+    if (kind_ != Kind::range || size_ == 0) return {};
+    if (first_ >= -max_position && first_ <= max_position && size_ <= max_position - first_ + 1) return {};
+    return Status::error("the range of {} positions from {} goes beyond ±2^31", size_, first_);
+  }
+
+  Status check_one(std::int64_t token, const void* position) const noexcept {
+    constexpr const char* rule = "position {} of token {} must be finite and within ±2^31";
+    if (kind_ == Kind::real) {
+      const double& real = *static_cast<const double*>(position);
+      return detail::is_within(real, max_position) ? Status() : Status::error(rule, real, token);
+    }
+    const auto whole = detail::read_as<std::int64_t>(position);
+    return whole >= -max_position && whole <= max_position ? Status() : Status::error(rule, whole, token);
+  }
+
+  Kind kind_ = Kind::range;
+  std::int64_t size_ = 0;
+  std::int64_t axes_ = 1;
+  std::int64_t first_ = 0;   // Of a range.
+  std::int64_t stride_ = 0;  // Bytes from one token to the next.
+  std::array<const std::byte*, max_axes> data_{};
+  const char* flaw_ = nullptr;
+};
+
+}  // namespace posenc

@@ -1,0 +1,12 @@
+// Optimiser hints. Each is empty on a compiler that lacks it, and none changes a result.
+#pragma once
+
+#if defined(__GNUC__) && defined(__OPTIMIZE__)
+#define POSENC_INLINE [[gnu::always_inline]] inline
+#define POSENC_FLATTEN [[gnu::flatten]]
+#define POSENC_UNROLL _Pragma("GCC unroll 16")
+#else
+#define POSENC_INLINE inline
+#define POSENC_FLATTEN
+#define POSENC_UNROLL
+#endif

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "posenc/detail/kernel.hpp"
+
+namespace posenc {
+
+/// The name of the instruction set that the kernels use, such as "sse2", "avx2", "avx512" or "neon".
+inline const char* instruction_set() noexcept { return detail::instruction_set_name(); }
+
+}  // namespace posenc

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <span>
+
+#include "posenc/core/checks.hpp"
+#include "posenc/core/limits.hpp"
+#include "posenc/core/positions.hpp"
+#include "posenc/core/result.hpp"
+#include "posenc/core/status.hpp"
+
+namespace posenc {
+
+struct QueryTemperatureOptions {
+  double beta = 0;
+  std::int64_t trained_length = 0;
+  std::int64_t offset = 0;  ///< 1 in Llama 4, on its NoPE layers only; 0 in Ministral 3.
+};
+
+/// The factor on a whole query at position p: 1 + beta * ln(1 + floor((p + offset) / trained_length)).
+/// posenc does not apply it; the engine folds it into that query's softmax scale.
+class QueryTemperature {
+ public:
+  /// No temperature: every factor is 1.
+  QueryTemperature() = default;
+
+  static Result<QueryTemperature> create(const QueryTemperatureOptions& options) {
+    if (!detail::is_within(options.beta, 1e18) || options.beta < 0) {
+      return Status::error("beta is {}; it must be from 0 to 1e18", options.beta);
+    }
+    POSENC_TRY(detail::check_length("trained_length", options.trained_length));
+    POSENC_TRY(detail::check_between("offset", options.offset, 0, max_position));
+    return QueryTemperature(options);
+  }
+
+  [[nodiscard]] const QueryTemperatureOptions& options() const noexcept { return options_; }
+
+  /// Writes one factor a position. Fails if the counts differ, or if p + offset is negative and beta is not 0.
+  Status factors(const Positions& positions, std::span<float> factors) const noexcept {
+    POSENC_TRY(positions.check());
+    if (positions.size() != std::ssize(factors)) {
+      return Status::error("there are {} positions, but room for {} factors", positions.size(), factors.size());
+    }
+    if (options_.beta == 0) {
+      for (float& factor : factors) factor = 1;
+      return {};
+    }
+    if (positions.axes() != 1) {
+      return Status::error("a query temperature takes one coordinate a token, not {}", positions.axes());
+    }
+    for (std::int64_t token = 0; token < positions.size(); ++token) {
+      if (whole_position(positions, token) < 0) {
+        return Status::error("position {} of token {} is negative, and has no query temperature", positions.at(token),
+                             token);
+      }
+    }
+    for (std::int64_t token = 0; token < positions.size(); ++token) {
+      const std::int64_t windows = whole_position(positions, token) / options_.trained_length;
+      factors[detail::to_size(token)] =
+          static_cast<float>(1 + options_.beta * std::log1p(static_cast<double>(windows)));
+    }
+    return {};
+  }
+
+ private:
+  explicit QueryTemperature(const QueryTemperatureOptions& options) : options_(options) {}
+
+  // An integer, so that the quotient is exact at the end of each window.
+  [[nodiscard]] std::int64_t whole_position(const Positions& positions, std::int64_t token) const noexcept {
+    return static_cast<std::int64_t>(std::floor(positions.at(token))) + options_.offset;
+  }
+
+  QueryTemperatureOptions options_{.trained_length = 1};
+};
+
+}  // namespace posenc
