@@ -1,0 +1,29 @@
+cmake_minimum_required(VERSION 3.21)
+project(posenc VERSION 0.1.0 DESCRIPTION "Position encodings for LLM inference engines" LANGUAGES CXX)
+
+option(POSENC_DEVELOP "Build posenc's tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(POSENC_INSTALL "Add posenc's install rules" ${PROJECT_IS_TOP_LEVEL})
+
+include(GNUInstallDirs)
+
+add_library(posenc INTERFACE)
+add_library(posenc::posenc ALIAS posenc)
+target_compile_features(posenc INTERFACE cxx_std_20)
+target_include_directories(posenc INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+
+include(cmake/Xsimd.cmake)
+
+if(POSENC_INSTALL)
+  include(cmake/Install.cmake)
+endif()
+
+if(POSENC_DEVELOP)
+  enable_testing()
+  include(cmake/Dependencies.cmake)
+  include(cmake/Develop.cmake)
+  posenc_add_subfolders(tests)
+  posenc_add_subfolders(bench)
+  posenc_add_subfolders(examples)
+endif()

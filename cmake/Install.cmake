@@ -1,0 +1,16 @@
+include(CMakePackageConfigHelpers)
+set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/posenc)
+
+install(DIRECTORY include/posenc TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
+if(POSENC_BUNDLES_XSIMD)
+  install(DIRECTORY ${xsimd_SOURCE_DIR}/include/xsimd TYPE INCLUDE)
+  install(FILES ${xsimd_SOURCE_DIR}/LICENSE TYPE DOC RENAME LICENSE.xsimd)
+endif()
+
+install(TARGETS posenc EXPORT posenc)
+install(EXPORT posenc NAMESPACE posenc:: FILE posencTargets.cmake DESTINATION ${package_dir})
+configure_package_config_file(cmake/posencConfig.cmake.in posencConfig.cmake INSTALL_DESTINATION ${package_dir})
+write_basic_package_version_file(posencConfigVersion.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
+install(FILES ${PROJECT_BINARY_DIR}/posencConfig.cmake ${PROJECT_BINARY_DIR}/posencConfigVersion.cmake
+  cmake/posencFindXsimd.cmake DESTINATION ${package_dir})

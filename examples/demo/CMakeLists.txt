@@ -1,0 +1,3 @@
+add_executable(posenc_demo EXCLUDE_FROM_ALL demo.cpp)
+target_link_libraries(posenc_demo PRIVATE posenc_native posenc_bench_support)
+add_dependencies(posenc_benchmarks posenc_demo)

@@ -1,0 +1,1 @@
+posenc_add_example(first SOURCES first.cpp)
