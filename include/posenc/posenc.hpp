@@ -1,6 +1,9 @@
 // Everything that needs only xsimd. The adapters are included apart.
 #pragma once
 
+#include "posenc/absolute/learned.hpp"
+#include "posenc/absolute/resize.hpp"
+#include "posenc/absolute/sinusoidal.hpp"
 #include "posenc/core/float16.hpp"
 #include "posenc/core/heads.hpp"
 #include "posenc/core/layout.hpp"
@@ -11,6 +14,10 @@
 #include "posenc/core/slots.hpp"
 #include "posenc/core/status.hpp"
 #include "posenc/instruction_set.hpp"
+#include "posenc/relative/alibi.hpp"
+#include "posenc/relative/bucket_bias.hpp"
+#include "posenc/relative/buckets.hpp"
+#include "posenc/relative/shaw.hpp"
 #include "posenc/rope/angles.hpp"
 #include "posenc/rope/axes.hpp"
 #include "posenc/rope/query_temperature.hpp"

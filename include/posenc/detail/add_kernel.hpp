@@ -1,0 +1,53 @@
+// Adds rows of channels to others, in float, with one rounding to the destination's type.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "posenc/core/float16.hpp"
+#include "posenc/detail/convert.hpp"
+#include "posenc/detail/copy_kernel.hpp"
+#include "posenc/detail/kernel.hpp"
+
+namespace posenc::detail {
+
+template <Element In, Element Out>
+struct AddKernel {
+  using Job = CopyJob;  // The source's stride may be zero or negative.
+};
+
+POSENC_BEGIN_KERNELS
+
+template <Element In, Element Out>
+struct Kernel<AddKernel<In, Out>> {
+  POSENC_FLATTEN static void run(const CopyJob& shared) noexcept {
+    const CopyJob job = shared;  // Stores of bytes could change the original, for all that the compiler knows.
+    for (std::int64_t row = 0; row < job.rows; ++row) {
+      add<Floats, 4>(job.source + row * job.source_stride, job.destination + row * job.destination_stride,
+                     job.channels);
+    }
+  }
+
+ private:
+  // Takes blocks of `count` vectors while they fit, then single vectors, then narrower ones.
+  template <class V, int count>
+  POSENC_INLINE static void add(const std::byte* source, std::byte* destination, std::int64_t channels) noexcept {
+    for (; channels >= count * lanes<V>; channels -= count * lanes<V>) {
+      POSENC_UNROLL
+      for (int i = 0; i < count; ++i) {
+        store<Out>(destination, load<V, Out>(destination) + load<V, In>(source));
+        source += lanes<V> * size_of<In>;
+        destination += lanes<V> * size_of<Out>;
+      }
+    }
+    if (channels == 0) return;
+    if constexpr (count > 1) {
+      add<V, 1>(source, destination, channels);
+    } else if constexpr (lanes<V> > 1) {
+      add<Narrower<V>, 1>(source, destination, channels);
+    }
+  }
+};
+
+POSENC_END_KERNELS
+}  // namespace posenc::detail

@@ -1,0 +1,51 @@
+// Writes or adds sin0 cos0 sin1 cos1 ..., from separate rows of sines and cosines.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "posenc/core/float16.hpp"
+#include "posenc/detail/convert.hpp"
+#include "posenc/detail/kernel.hpp"
+
+namespace posenc::detail {
+
+struct InterleaveJob {
+  const float* sin = nullptr;
+  const float* cos = nullptr;
+  std::byte* destination = nullptr;
+  std::int64_t pairs = 0;
+  bool add = false;
+};
+
+template <Element T>
+struct InterleaveKernel {
+  using Job = InterleaveJob;
+};
+
+POSENC_BEGIN_KERNELS
+
+template <Element T>
+struct Kernel<InterleaveKernel<T>> {
+  POSENC_FLATTEN static void run(const InterleaveJob& shared) noexcept {
+    const InterleaveJob job = shared;
+    weave<Floats>(job, 0);
+  }
+
+ private:
+  template <class V>
+  POSENC_INLINE static void weave(const InterleaveJob& job, std::int64_t pair) noexcept {
+    for (; pair + lanes<V> <= job.pairs; pair += lanes<V>) {
+      const auto [first, second] =
+          zip(unzipped_order(load_bytes<V>(job.sin + pair)), unzipped_order(load_bytes<V>(job.cos + pair)));
+      std::byte* const low = job.destination + 2 * pair * size_of<T>;
+      std::byte* const high = low + lanes<V> * size_of<T>;
+      store<T>(low, job.add ? load<V, T>(low) + first : first);
+      store<T>(high, job.add ? load<V, T>(high) + second : second);
+    }
+    if constexpr (lanes<V> > 1) weave<Narrower<V>>(job, pair);
+  }
+};
+
+POSENC_END_KERNELS
+}  // namespace posenc::detail

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "posenc/core/checks.hpp"
+#include "posenc/core/limits.hpp"
+#include "posenc/core/result.hpp"
+#include "posenc/core/status.hpp"
+#include "posenc/detail/stretches.hpp"
+
+namespace posenc {
+
+struct RelativeBucketsOptions {
+  std::int64_t buckets = 32;        ///< In all, for both directions: at least 2 a direction, and at most 65,536.
+  std::int64_t max_distance = 128;  ///< Where the logarithmic buckets end; keys beyond share the last.
+  bool bidirectional = true;        ///< True in T5's encoder. In its decoder, every later key is in bucket 0.
+};
+
+namespace detail {
+
+// The bucket of a distance from `exact` up, before it is clamped. Many boundaries fall on whole distances, where the
+// last bit decides, so this rounds to float wherever Transformers does. The volatiles keep -ffast-math from merging
+// or replacing a step.
+inline std::int64_t logarithmic_bucket(std::int64_t distance, std::int64_t exact, std::int64_t buckets,
+                                       std::int64_t max_distance) noexcept {
+  const auto rounded = [](double value) -> double {
+    const volatile auto narrow = static_cast<float>(value);
+    return narrow;
+  };
+  const auto over_exact = [&](double value) { return value / rounded(static_cast<double>(exact)); };
+  const double reach = rounded(std::log(over_exact(static_cast<double>(max_distance))));
+  const double logarithm = rounded(std::log(rounded(over_exact(rounded(static_cast<double>(distance))))));
+  return exact + static_cast<std::int64_t>(rounded(rounded(logarithm / reach) * static_cast<double>(buckets - exact)));
+}
+
+}  // namespace detail
+
+/// T5's map from a distance to a row of its bias table. A direction has n buckets: all of them, or half if
+/// bidirectional, the upper half for later keys. With e = n / 2, a distance d below e is in bucket d, and any other
+/// in min(n - 1, e + floor((n - e) * ln(d / e) / ln(max_distance / e))). BucketBias adds the rows to scores.
+class RelativeBuckets {
+ public:
+  static Result<RelativeBuckets> create(const RelativeBucketsOptions& options);
+
+  // Moving copies, so that no RelativeBuckets is ever empty.
+  RelativeBuckets(const RelativeBuckets&) = default;
+  RelativeBuckets& operator=(const RelativeBuckets&) = default;
+
+  /// The bucket of key position - query position, for any value.
+  [[nodiscard]] std::int64_t bucket(std::int64_t distance) const noexcept { return band(distance).row; }
+
+ private:
+  friend class BucketBias;
+
+  RelativeBuckets() = default;
+
+  [[nodiscard]] detail::Band band(std::int64_t distance) const noexcept {
+    const detail::Band* found = bands_.data();
+    for (std::size_t count = bands_.size(); count > 1; count -= count / 2) {
+      found += found[count / 2].least <= distance ? count / 2 : 0;
+    }
+    return *found;
+  }
+
+  std::vector<detail::Band> bands_;  // In order of distance, without gaps.
+};
+
+inline Result<RelativeBuckets> RelativeBuckets::create(const RelativeBucketsOptions& options) {
+  POSENC_TRY(detail::check_between("buckets", options.buckets, options.bidirectional ? 4 : 2, 65536));
+  const std::int64_t count = options.bidirectional ? options.buckets / 2 : options.buckets;
+  const std::int64_t exact = count / 2;
+  POSENC_TRY(detail::check_between("max_distance", options.max_distance, exact + 1, max_position));
+
+  // starts[b] is the least distance in bucket b or above. The buckets of short distances can be empty.
+  std::vector<std::int64_t> starts(detail::to_size(count + 1), detail::endless);
+  for (std::int64_t bucket = 0; bucket < count; ++bucket) {
+    std::int64_t low = bucket <= exact ? bucket : starts[detail::to_size(bucket - 1)];
+    for (std::int64_t high = bucket <= exact ? low : 2 * options.max_distance; low < high;) {
+      const std::int64_t middle = (low + high) / 2;
+      if (detail::logarithmic_bucket(middle, exact, count, options.max_distance) < bucket) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    starts[detail::to_size(bucket)] = low;
+  }
+
+  RelativeBuckets result;
+  const auto add = [&result](const detail::Band& band) {
+    if (band.least <= band.most) result.bands_.push_back(band);
+  };
+  const auto start = [&starts](std::int64_t bucket) { return starts[detail::to_size(bucket)]; };
+  for (std::int64_t bucket = count - 1; bucket >= 0; --bucket) add({bucket, 1 - start(bucket + 1), -start(bucket)});
+  if (options.bidirectional) {
+    for (std::int64_t bucket = 1; bucket < count; ++bucket) add({count + bucket, start(bucket), start(bucket + 1) - 1});
+  } else {
+    result.bands_.back().most = detail::endless;
+  }
+  return result;
+}
+
+}  // namespace posenc
