@@ -1,0 +1,115 @@
+// The rotation at every width, layout and element type. Built for each instruction set.
+#include <array>
+#include <cmath>
+
+#include "common.hpp"
+
+namespace posenc::testing {
+namespace {
+
+constexpr std::array<Layout, 4> layouts{{{Pairing::half, Placement::front},
+                                         {Pairing::half, Placement::back},
+                                         {Pairing::interleaved, Placement::front},
+                                         {Pairing::interleaved, Placement::back}}};
+constexpr std::array<double, 5> positions{2147483648.0, -2147483648.0, 37, 1000003.625, 37};
+
+template <class T>
+struct Kernel : ::testing::Test {};
+TYPED_TEST_SUITE(Kernel, ElementTypes, );
+
+TYPED_TEST(Kernel, MatchesTheReferenceAndWritesNothingElse) {
+  std::vector<std::int64_t> dims{160, 192, 254, 256, 258, 510, 512, 4094, 4096};
+  for (std::int64_t dim = 2; dim <= 130; dim += 2) dims.push_back(dim);
+  for (const std::int64_t dim : dims) {
+    for (const Layout& layout : layouts) {
+      const Rope rope = make({.dim = dim, .layout = layout});
+      const std::int64_t width = dim + (dim % 3 == 0 ? 0 : 3);
+      const Shape shape{.tokens = 5, .heads = 2, .dim = width, .token_stride = 2 * width + 7, .head_stride = width + 1};
+      const Tensor<TypeParam> before(shape, 1, static_cast<std::size_t>(dim / 2 % 8));
+      Tensor<TypeParam> after = before;
+      ASSERT_TRUE(succeeds(rope.apply(positions, after.view())));
+      const Reference reference = reference_for(rope, width);
+      ASSERT_LE(worst_error(reference, positions, before, after), 1e-6 + rounding<TypeParam>) << dim;
+
+      for (std::int64_t row = 0; row < 10; ++row) {
+        const auto first = static_cast<std::int64_t>(reference.offset);
+        for (std::int64_t channel = first; channel < first + dim; ++channel) {
+          after.set(row / 2, row % 2, channel, TypeParam(before.get(row / 2, row % 2, channel)));
+        }
+      }
+      ASSERT_TRUE(after == before) << "bytes outside the rotated channels changed at dim " << dim;
+    }
+  }
+}
+
+TYPED_TEST(Kernel, ServesEveryArrangementOfHeads) {
+  constexpr std::int64_t tokens = 70;  // Over two tiles.
+  const Range range{.first = 123456, .count = tokens};
+  for (const std::int64_t dim : {32, 80, 128}) {
+    for (const Shape& shape :
+         {Shape{tokens, 1, dim}, Shape{tokens, 5, dim}, Shape{tokens, 3, dim, 7 * dim},
+          Shape{tokens, 3, dim, dim, tokens * dim}, Shape{tokens, 2, dim, 2 * dim, 3 * tokens * dim}}) {
+      const Rope rope = make({.dim = dim, .layout = layouts[shape.heads == 3 ? 2 : 0]});
+      const Tensor<TypeParam> before(shape);
+      Tensor<TypeParam> applied = before;
+      Tensor<TypeParam> rotated = before;
+      Angles angles;
+      ASSERT_TRUE(succeeds(rope.apply(range, applied.view())));
+      ASSERT_TRUE(succeeds(rope.angles(range, angles)));
+      ASSERT_TRUE(succeeds(rotate(angles, rope.layout(), rotated.view())));
+      EXPECT_LE(worst_error(reference_for(rope, dim), range, before, applied), 1e-6 + rounding<TypeParam>);
+      EXPECT_TRUE(applied == rotated);
+    }
+  }
+}
+
+TYPED_TEST(Kernel, RoundsTheFloatResultOnce) {
+  for (const std::int64_t dim : {2, 30, 62, 128, 254}) {
+    for (const Layout& layout : layouts) {
+      const Rope rope = make({.dim = dim, .scaling = Yarn{.factor = 4, .trained_length = 64}, .layout = layout});
+      const Shape shape{.tokens = 5, .heads = 3, .dim = dim + 21};
+      Tensor<TypeParam> in_place(shape);
+      Tensor<TypeParam> stored(shape, 2);
+      Tensor<float> widened(shape, 3);
+      Tensor<float> result(shape, 4);
+      ASSERT_TRUE(succeeds(Rope::none().apply_into(positions, in_place.view(), widened.view())));
+      ASSERT_TRUE(succeeds(rope.apply_into(positions, in_place.view(), result.view())));
+      ASSERT_TRUE(succeeds(rope.apply_into(positions, widened.view(), stored.view())));
+      ASSERT_TRUE(succeeds(rope.apply(positions, in_place.view(), widened.view())));
+      ASSERT_TRUE(result == widened);
+      ASSERT_TRUE(stored == in_place);
+      for (std::int64_t channel = 0; channel < shape.dim; ++channel) {
+        ASSERT_EQ(in_place.get(3, 2, channel), static_cast<float>(TypeParam(result.get(3, 2, channel))));
+      }
+    }
+  }
+}
+
+TEST(Kernel, FollowsEachPairsOwnAxis) {
+  const Axes axes = mrope_interleaved({14, 9, 9, 9}).value();
+  const Rope rope = make({.dim = 82, .axes = axes});
+  const std::vector<std::array<double, 4>> points{{1, -20000, 2147483648.0, 7}, {0.5, 3, -1e9 - 0.25, 2e9}};
+  const Tensor<float> before({.tokens = 2, .dim = 82});
+  Tensor<float> after = before;
+  ASSERT_TRUE(succeeds(rope.apply(points, after.view())));
+  for (std::int64_t token = 0; token < 2; ++token) {
+    Exact position_of_pair;
+    for (const std::int64_t axis : axes.axis_of_pair) position_of_pair.push_back(Positions(points).at(token, axis));
+    EXPECT_LE(max_error(after.head(token), reference_for(rope, 82).rotate(before.head(token), position_of_pair)), 1e-6);
+  }
+}
+
+TEST(Kernel, HasAnglesAsExactAsFloatsAllRoundTheCircle) {
+  const Rope rope = Rope::from_frequencies({.values = {0x1p-12}}).value();
+  Angles angles;
+  ASSERT_TRUE(succeeds(rope.angles(Range{.first = 0, .count = 26000}, angles)));
+  EXPECT_EQ(angles.cos(0)[0], 1);
+  EXPECT_EQ(angles.sin(0)[0], 0);
+  for (std::int64_t token = 0; token < angles.tokens(); ++token) {
+    ASSERT_NEAR(angles.cos(token)[0], std::cos(static_cast<double>(token) * 0x1p-12), 1.5e-7);
+    ASSERT_NEAR(angles.sin(token)[0], std::sin(static_cast<double>(token) * 0x1p-12), 1.5e-7);
+  }
+}
+
+}  // namespace
+}  // namespace posenc::testing
