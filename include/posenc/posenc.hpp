@@ -18,6 +18,7 @@
 #include "posenc/relative/bucket_bias.hpp"
 #include "posenc/relative/buckets.hpp"
 #include "posenc/relative/shaw.hpp"
+#include "posenc/rope/analysis.hpp"
 #include "posenc/rope/angles.hpp"
 #include "posenc/rope/axes.hpp"
 #include "posenc/rope/query_temperature.hpp"
