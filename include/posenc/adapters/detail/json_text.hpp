@@ -1,0 +1,138 @@
+// Turns the text of a config.json, as people and Python write it, into JSON. Not public.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <nlohmann/json.hpp>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "posenc/core/result.hpp"
+
+namespace posenc::detail {
+
+using Json = nlohmann::json;
+
+inline constexpr std::size_t max_config_bytes = std::size_t{64} << 20;
+inline constexpr std::size_t max_nesting = 200;
+inline constexpr const char* too_large = "it is larger than the limit of 64 MiB";
+inline constexpr const char* too_deep = "its nesting is deeper than the limit of 200 levels";
+
+// A file's text, fit to show in a message: quoted, escaped and cut short.
+inline std::string in_quotes(std::string_view text) {
+  constexpr std::size_t limit = 80;
+  const Json shown = std::string(text.substr(0, limit)) + (text.size() > limit ? "..." : "");
+  return shown.dump(-1, ' ', true, Json::error_handler_t::replace);
+}
+
+// The length of the string or comment at the start of `text`; 0 if there is neither.
+inline std::size_t opaque_length(std::string_view text) {
+  if (text.starts_with("//")) return std::min(text.find_first_of("\r\n"), text.size());
+  if (text.starts_with("/*")) return std::min(text.find("*/", 2), text.size() - 2) + 2;
+  if (!text.starts_with('"')) return 0;
+  std::size_t end = 1;
+  while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2U : 1U;
+  return std::min(end + 1, text.size());
+}
+
+// The parser has no option for Python's NaN and Infinity, nor for trailing commas. Quotes the first, so that they are
+// an error only where a number is needed, and blanks the second.
+inline std::string to_standard_json(std::string_view text) {
+  std::string standard;
+  std::size_t comma = std::string::npos;  // The last token, if it is a comma.
+  while (!text.empty()) {
+    const char first = text.front();
+    std::size_t length = opaque_length(text);
+    std::string_view quote;
+    if (length == 0) {
+      length = 1;
+      for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+        if (first != word.front() || !text.starts_with(word)) continue;
+        length = word.size();
+        quote = "\"";
+      }
+    }
+    if ((first == '}' || first == ']') && comma != std::string::npos) standard[comma] = ' ';
+    const bool is_token = first != '/' && first != ' ' && first != '\t' && first != '\r' && first != '\n';
+    if (is_token) comma = first == ',' ? standard.size() : std::string::npos;
+    standard.append(quote).append(text.substr(0, length)).append(quote);
+    text.remove_prefix(length);
+  }
+  return standard;
+}
+
+// A pass that builds nothing. It gets the parser's message without an exception, stops at the nesting limit, and sees
+// repeated keys, of which the parser keeps only the last.
+class JsonCheck final : public Json::json_sax_t {
+ public:
+  std::string error;
+  std::set<std::string> repeated_keys;
+
+  bool null() override { return true; }
+  bool boolean(bool /*value*/) override { return true; }
+  bool number_integer(number_integer_t /*value*/) override { return true; }
+  bool number_unsigned(number_unsigned_t /*value*/) override { return true; }
+  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return true; }
+  bool string(string_t& /*value*/) override { return true; }
+  bool binary(binary_t& /*value*/) override { return true; }
+  bool start_object(std::size_t /*size*/) override { return open(); }
+  bool start_array(std::size_t /*size*/) override { return open(); }
+  bool end_object() override { return close(); }
+  bool end_array() override { return close(); }
+
+  bool key(string_t& name) override {
+    constexpr std::size_t most_reported = 20;
+    if (!keys_.back().insert(name).second && repeated_keys.size() < most_reported) repeated_keys.insert(name);
+    return true;
+  }
+
+  bool parse_error(std::size_t /*position*/, const std::string& token, const Json::exception& cause) override {
+    std::string_view message = cause.what();
+    message.remove_prefix(message.find("] ") + 2);  // The parser's own error number.
+    // The parser echoes the token raw, and it may be long or not text at all.
+    const std::size_t echo = std::min(message.find("; last read"), message.find(" parsing '"));
+    error = "it is not valid JSON: " + std::string(message.substr(0, echo));
+    if (echo != std::string_view::npos) error += ", after " + in_quotes(token);
+    return false;
+  }
+
+ private:
+  bool open() {
+    keys_.emplace_back();
+    if (keys_.size() > max_nesting) error = too_deep;
+    return error.empty();
+  }
+
+  bool close() {
+    keys_.pop_back();
+    return true;
+  }
+
+  std::vector<std::set<std::string>> keys_;
+};
+
+inline Result<Json> parse_json(std::string_view text, std::vector<std::string>& warnings) {
+  if (text.size() > max_config_bytes) return Error{too_large};
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) return Error{"it is UTF-16; save it as UTF-8"};
+  const std::string standard = to_standard_json(text);
+  JsonCheck check;
+  if (!Json::sax_parse(standard, &check, Json::input_format_t::json, true, true)) return Error{check.error};
+  for (const std::string& key : check.repeated_keys) {
+    warnings.push_back("the key " + in_quotes(key) + " stands twice in one object; the last one counts");
+  }
+  return Json::parse(standard, nullptr, false, true);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): `levels` bounds it.
+inline bool nests_within(const Json& json, std::size_t levels) {
+  if (!json.is_structured()) return true;
+  if (levels == 0) return false;
+  for (const Json& item : json) {  // NOLINT(readability-use-anyofallof)
+    if (!nests_within(item, levels - 1)) return false;
+  }
+  return true;
+}
+
+}  // namespace posenc::detail

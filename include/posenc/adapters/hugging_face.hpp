@@ -1,0 +1,100 @@
+// Reads the position settings of a Hugging Face config.json. Needs nlohmann/json; posenc.hpp does not include it.
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "posenc/adapters/detail/added_reader.hpp"
+#include "posenc/adapters/detail/ignored_keys.hpp"
+#include "posenc/adapters/detail/json_text.hpp"
+#include "posenc/adapters/detail/rope_reader.hpp"
+#include "posenc/adapters/model_positions.hpp"
+#include "posenc/core/result.hpp"
+
+namespace posenc::hugging_face {
+
+struct Options {
+  /// Reads the model as this model_type, such as "llama", whatever the file says.
+  std::string family{};
+  /// A scaling block as JSON text, such as {"rope_type": "yarn", "factor": 4}, to use in place of the file's.
+  /// The base, the rotated width and the axes stay as they are, unless the block gives them.
+  std::string scaling{};
+};
+
+/// From JSON that the engine has parsed. Fails, naming the key and its value, on an unknown model_type, an invalid
+/// value, a setting whose meaning is in doubt, nesting deeper than 200 or more than 10,000 layers.
+inline Result<ModelPositions> read_json(const nlohmann::json& config, const Options& options = {}) {
+  if (!config.is_object()) return Error{std::string("it holds a JSON ") + config.type_name() + ", not an object"};
+  if (!detail::nests_within(config, detail::max_nesting)) return Error{detail::too_deep};
+  detail::Findings findings;
+  const detail::Json* scaling = nullptr;
+  if (!options.scaling.empty()) {
+    Result<detail::Json> parsed = detail::parse_json(options.scaling, findings.warnings);
+    if (!parsed.ok()) return Error{"the given scaling: " + parsed.message()};
+    // As in a file, null means no scaling.
+    if (parsed.value().is_null()) parsed.value() = detail::Json::object();
+    scaling = &findings.documents.emplace_back(std::move(parsed.value()));
+  }
+
+  const detail::Setting root(&config, "", findings);
+  std::optional<detail::TextModel> model = detail::find_text_model(root, options.family, findings);
+  if (model) detail::read_sizes(*model);
+  if (!model || findings.failed()) return Error{findings.error};
+
+  detail::RopeReader reader(*model, {scaling, "scaling", findings});
+  ModelPositions positions{.family = model->name(), .layers = reader.read(detail::plan_layers(*model))};
+  positions.trained_length = reader.trained_length();
+  positions.configured_length = model->sizes.length;
+  detail::read_added_positions(*model, positions);
+  if (findings.failed()) return Error{findings.error};
+  detail::warn_of_ignored_keys(root, *model, positions);
+  positions.warnings = std::move(findings.warnings);
+  return positions;
+}
+
+/// From the text of a config.json, in UTF-8. It may have a BOM, comments, trailing commas, and Python's NaN and
+/// Infinity. Fails as read_json does, and on text that is not JSON or is larger than 64 MiB.
+inline Result<ModelPositions> read_text(std::string_view text, const Options& options = {}) {
+  std::vector<std::string> warnings;
+  const Result<detail::Json> config = detail::parse_json(text, warnings);
+  if (!config.ok()) return Error{config.message()};
+  Result<ModelPositions> positions = read_json(config.value(), options);
+  if (positions.ok()) {
+    for (std::string& warning : warnings) positions.value().warnings.push_back(std::move(warning));
+  }
+  return positions;
+}
+
+/// From a config.json, or a model's folder that holds one. Fails as read_text does, and if the file cannot be read.
+/// The message starts with the path.
+inline Result<ModelPositions> read_file(const std::filesystem::path& path, const Options& options = {}) {
+  std::error_code error;
+  const std::filesystem::path file = std::filesystem::is_directory(path, error) ? path / "config.json" : path;
+  const auto failure = [&file](const std::string& cause) { return Error{file.string() + ": " + cause}; };
+  const std::filesystem::file_status status = std::filesystem::status(file, error);
+  if (error) return failure(error.message());
+  if (is_regular_file(status) && file_size(file, error) > detail::max_config_bytes) return failure(detail::too_large);
+
+  // A pipe has no size, so the limit is kept while reading too.
+  std::ifstream stream(file, std::ios::binary);
+  std::string text;
+  std::array<char, 4096> chunk{};
+  while (stream && text.size() <= detail::max_config_bytes) {
+    stream.read(chunk.data(), std::ssize(chunk));
+    text.append(chunk.data(), detail::to_size(stream.gcount()));
+  }
+  if (stream.bad() || (stream.fail() && !stream.eof())) return failure("it cannot be read");
+  Result<ModelPositions> positions = read_text(text, options);
+  if (!positions.ok()) return failure(positions.message());
+  return positions;
+}
+
+}  // namespace posenc::hugging_face

@@ -1,0 +1,68 @@
+// A model's position settings, as every reader of model files gives them. Needs no JSON library.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "posenc/absolute/learned.hpp"
+#include "posenc/absolute/sinusoidal.hpp"
+#include "posenc/core/layout.hpp"
+#include "posenc/relative/alibi.hpp"
+#include "posenc/relative/buckets.hpp"
+#include "posenc/rope/query_temperature.hpp"
+#include "posenc/rope/rope.hpp"
+
+namespace posenc {
+
+/// What one layer does to its queries and keys.
+struct LayerPositions {
+  /// Rope::none() if the layer does not rotate. Call for_length before use: some scalings depend on the length.
+  Rope rope = Rope::none();
+  /// Channels of a query head. Under MLA, the plain and the rotated ones together.
+  std::int64_t head_dim = 0;
+  /// What the scaling puts on the softmax scale. A family's other departures from 1/sqrt(head_dim) are not in it.
+  double softmax_scale_factor = 1;
+  QueryTemperature query_temperature{};
+  /// The base before scaling; 0 if the layer does not rotate.
+  double base = 0;
+  /// The scaling's name, such as "yarn"; empty if there is none.
+  std::string scaling{};
+  /// The scaling's factor; 1 if it has none.
+  double factor = 1;
+  /// Such as "sliding_attention" or "linear_attention". Empty if the file lists no types and positions need none.
+  std::string type{};
+
+  /// The first rotated channel of a head.
+  [[nodiscard]] std::int64_t rotary_offset() const noexcept {
+    return rope.layout().placement == Placement::back ? head_dim - rope.dim() : 0;
+  }
+};
+
+/// Encodings that are added to the embeddings or to the scores, as settings for their `create`. A rotary model has
+/// none.
+struct AddedPositions {
+  std::optional<LearnedOptions> learned{};
+  std::optional<SinusoidalOptions> sinusoidal{};
+  std::optional<AlibiOptions> alibi{};
+  std::optional<RelativeBucketsOptions> buckets{};
+};
+
+struct ModelPositions {
+  /// The model type that the text model was read as.
+  std::string family{};
+  /// Of the decoder, in a model that has an encoder too.
+  std::vector<LayerPositions> layers{};
+  AddedPositions added{};
+  /// The encoder's, in a model such as T5 or Whisper.
+  std::optional<AddedPositions> encoder{};
+  /// The window that the scaling starts from. Where the file does not tell, the configured one.
+  std::int64_t trained_length = 0;
+  /// The window that the file declares. It is a setting, not a measure of quality.
+  std::int64_t configured_length = 0;
+  /// Settings that were ignored, or that look like mistakes. Show them to the user.
+  std::vector<std::string> warnings{};
+};
+
+}  // namespace posenc
