@@ -23,6 +23,8 @@ struct Range {
 
 namespace detail {
 
+struct PositionsAccess;
+
 template <class Container>
 using ValueOf = std::remove_cvref_t<decltype(*std::data(std::declval<const Container&>()))>;
 
@@ -128,6 +130,8 @@ class Positions {
   }
 
  private:
+  friend struct detail::PositionsAccess;
+
   enum class Kind : std::uint8_t { range, int32, int64, real };
 
   template <class T>
