@@ -11,6 +11,7 @@
 #include "posenc/core/status.hpp"
 #include "posenc/detail/add_kernel.hpp"
 #include "posenc/detail/matrix.hpp"
+#include "posenc/detail/runs.hpp"
 
 namespace posenc {
 
@@ -69,21 +70,27 @@ class Learned {
     POSENC_TRY(detail::check_embeddings("embeddings", embeddings, positions, dim()));
     if (dim() == 0) return {};
     POSENC_TRY(detail::check_whole("token", positions));
-    for (std::int64_t token = 0; token < positions.size(); ++token) {
+    for (std::int64_t token = 0, run = 0; token < positions.size(); token += run) {
       const std::int64_t position = detail::whole_at(positions, token);
       if (position < -offset_ || position >= length()) {
         return Status::error("position {} of token {} is outside the table, which has {} rows, for positions {} to {}",
                              position, token, table_.tokens, -offset_, length() - 1);
       }
+      run = detail::run_length(positions, token, length() - position);
     }
     POSENC_TRY(detail::check_apart("table", table_, "embeddings", embeddings));
+    if (embeddings.empty()) return {};
 
-    for (std::int64_t token = 0; token < positions.size() && !embeddings.empty(); ++token) {
-      add_rows({.source = table_.at(detail::whole_at(positions, token) + offset_, 0),
-                .destination = embeddings.at(token, 0),
-                .channels = dim(),
-                .rows = embeddings.heads,
-                .destination_stride = embeddings.head_bytes()});
+    for (std::int64_t token = 0, run = 0; token < positions.size(); token += run) {
+      run = detail::run_length(positions, token, positions.size());
+      for (std::int64_t head = 0; head < embeddings.heads; ++head) {
+        add_rows({.source = table_.at(detail::whole_at(positions, token) + offset_, 0),
+                  .destination = embeddings.at(token, head),
+                  .channels = dim(),
+                  .rows = run,
+                  .source_stride = table_.token_bytes(),
+                  .destination_stride = embeddings.token_bytes()});
+      }
     }
     return {};
   }

@@ -12,13 +12,13 @@
 namespace posenc {
 
 /// Where row r of m new rows lies among n old ones.
-enum class Alignment : std::uint8_t {
+enum class ResizeAlignment : std::uint8_t {
   edges,    ///< At (r + 1/2) * n / m - 1/2, kept inside the table: PyTorch's default, align_corners=False.
   corners,  ///< At r * (n - 1) / (m - 1), so that the first and last rows stay: align_corners=True.
 };
 
 struct ResizeOptions {
-  Alignment alignment = Alignment::edges;
+  ResizeAlignment alignment = ResizeAlignment::edges;
   std::int64_t offset = 0;  ///< Rows before this are not positions, and are copied as they are.
 };
 
@@ -41,7 +41,7 @@ Status resize_table(const Heads<In>& source, const Heads<Out>& destination,
   POSENC_TRY(detail::check_apart("source", detail::view_of(source), "destination", out));
 
   // A row's place is a fraction of integers, so it does not blur in a long table.
-  const bool corners = options.alignment == Alignment::corners;
+  const bool corners = options.alignment == ResizeAlignment::corners;
   const std::int64_t old_rows = source.tokens() - options.offset;
   const std::int64_t new_rows = out.tokens - options.offset;
   const std::int64_t denominator = corners ? detail::greater(new_rows - 1, 1) : 2 * new_rows;

@@ -1,8 +1,10 @@
 // Adds rows of channels to others, in float, with one rounding to the destination's type.
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "posenc/core/float16.hpp"
 #include "posenc/detail/convert.hpp"
@@ -13,7 +15,7 @@ namespace posenc::detail {
 
 template <Element In, Element Out>
 struct AddKernel {
-  using Job = CopyJob;  // The source's stride may be zero or negative.
+  using Job = CopyJob;
 };
 
 POSENC_BEGIN_KERNELS
@@ -32,6 +34,17 @@ struct Kernel<AddKernel<In, Out>> {
   // Takes blocks of `count` vectors while they fit, then single vectors, then narrower ones.
   template <class V, int count>
   POSENC_INLINE static void add(const std::byte* source, std::byte* destination, std::int64_t channels) noexcept {
+    if constexpr (std::is_same_v<In, BFloat16> && std::is_same_v<Out, BFloat16> && count > 1) {
+      // A word holds two values, so nothing needs shuffling; and a NaN's payload cannot carry, being a bfloat16's.
+      for (; channels >= 2 * lanes<V>; channels -= 2 * lanes<V>, source += sizeof(V), destination += sizeof(V)) {
+        const Words<V> upper(0xFFFF'0000);
+        const auto a = load_bytes<Words<V>>(destination);
+        const auto b = load_bytes<Words<V>>(source);
+        const V even = std::bit_cast<V>(a << 16) + std::bit_cast<V>(b << 16);
+        const V odd = std::bit_cast<V>(a & upper) + std::bit_cast<V>(b & upper);
+        store_bytes(destination, (round_to_bfloat16(even) >> 16) | (round_to_bfloat16(odd) & upper));
+      }
+    }
     for (; channels >= count * lanes<V>; channels -= count * lanes<V>) {
       POSENC_UNROLL
       for (int i = 0; i < count; ++i) {

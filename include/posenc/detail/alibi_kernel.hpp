@@ -2,7 +2,6 @@
 #pragma once
 
 #include <bit>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 
@@ -17,8 +16,9 @@ struct AlibiJob {
   std::int64_t row_stride = 0;  // In bytes.
   std::int64_t rows = 0;
   std::int64_t columns = 0;
-  const float* queries = nullptr;  // A position a row and one a column, from an origin that keeps them all exact.
-  const float* keys = nullptr;
+  float query = 0;              // The first row's position; those below count up by one.
+  const float* keys = nullptr;  // A position a column, from an origin that keeps them and the queries exact.
+  bool consecutive = false;     // The keys are 0, 1, 2, ..., and at least 64 can be read.
   float slope = 0;
   bool causal = false;  // Keys after the query get minus infinity.
 };
@@ -37,11 +37,12 @@ struct Kernel<AlibiKernel<T>> {
     const volatile std::uint32_t minus_infinity = 0xFF80'0000;  // Out of -ffast-math's sight.
     const auto mask = std::bit_cast<float>(std::uint32_t{minus_infinity});
     for (std::int64_t index = 0; index < job.rows; ++index) {
-      const Row row{job.scores + index * job.row_stride, job.keys, job.columns, job.queries[index], -job.slope, mask};
+      const Row row{job.scores + index * job.row_stride,   job.keys,   job.columns,
+                    job.query + static_cast<float>(index), -job.slope, mask};
       if (job.causal) {
-        add<true, Floats, 4>(row, 0);
+        add<true, Floats>(row, job.consecutive ? add_ramp<true>(row) : 0);
       } else {
-        add<false, Floats, 4>(row, 0);
+        add<false, Floats>(row, job.consecutive ? add_ramp<false>(row) : 0);
       }
     }
   }
@@ -56,11 +57,11 @@ struct Kernel<AlibiKernel<T>> {
     float mask;
   };
 
+  // `behind` is query - key.
   template <bool causal, class V>
-  POSENC_INLINE static V biased(const Row& row, V score, V key) noexcept {
-    const V behind = V(row.query) - key;
+  POSENC_INLINE static V biased(const Row& row, V score, V behind) noexcept {
     if constexpr (lanes<V> == 1) {
-      return causal && behind < 0 ? row.mask : multiply_add(::fabsf(behind), row.rate, score);
+      return causal && behind < 0 ? row.mask : multiply_add(behind < 0 ? -behind : behind, row.rate, score);
     } else if constexpr (causal) {
       return xsimd::select(behind < V(0.0F), V(row.mask), multiply_add(behind, V(row.rate), score));
     } else {
@@ -68,21 +69,33 @@ struct Kernel<AlibiKernel<T>> {
     }
   }
 
-  // Takes blocks of `count` vectors while they fit, then single vectors, then narrower ones.
-  template <bool causal, class V, int count>
-  POSENC_INLINE static void add(const Row& row, std::int64_t column) noexcept {
-    while (column + count * lanes<V> <= row.columns) {
+  // Counts the distances down in registers, for as many whole blocks as there are. Returns the columns done.
+  template <bool causal>
+  POSENC_INLINE static std::int64_t add_ramp(const Row& row) noexcept {
+    constexpr std::int64_t block = 4 * lanes<Floats>;
+    Floats behind[4];
+    POSENC_UNROLL
+    for (int i = 0; i < 4; ++i) behind[i] = Floats(row.query) - load_bytes<Floats>(row.keys + i * lanes<Floats>);
+    std::int64_t column = 0;
+    for (; column + block <= row.columns; column += block) {
       POSENC_UNROLL
-      for (int i = 0; i < count; ++i, column += lanes<V>) {
-        std::byte* const scores = row.scores + column * size_of<T>;
-        store<T>(scores, biased<causal>(row, load<V, T>(scores), load_bytes<V>(row.keys + column)));
+      for (int i = 0; i < 4; ++i) {
+        std::byte* const scores = row.scores + (column + i * lanes<Floats>)*size_of<T>;
+        store<T>(scores, biased<causal>(row, load<Floats, T>(scores), behind[i]));
+        behind[i] -= Floats(static_cast<float>(block));
       }
     }
-    if (column == row.columns) return;
-    if constexpr (count > 1) {
-      add<causal, V, 1>(row, column);
-    } else if constexpr (lanes<V> > 1) {
-      add<causal, Narrower<V>, 1>(row, column);
+    return column;
+  }
+
+  template <bool causal, class V>
+  POSENC_INLINE static void add(const Row& row, std::int64_t column) noexcept {
+    for (; column + lanes<V> <= row.columns; column += lanes<V>) {
+      std::byte* const scores = row.scores + column * size_of<T>;
+      store<T>(scores, biased<causal>(row, load<V, T>(scores), V(row.query) - load_bytes<V>(row.keys + column)));
+    }
+    if constexpr (lanes<V> > 1) {
+      if (column < row.columns) add<causal, Narrower<V>>(row, column);
     }
   }
 };

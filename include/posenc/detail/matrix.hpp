@@ -26,27 +26,9 @@ inline std::int64_t whole_at(const Positions& positions, std::int64_t token) noe
   return static_cast<std::int64_t>(positions.at(token));
 }
 
-// How many positions from token `first` on count up by one: at least 1, and at most `limit`.
-inline std::int64_t run_length(const Positions& positions, std::int64_t first, std::int64_t limit) noexcept {
-  const double start = positions.at(first);
-  std::int64_t count = 1;
-  while (count < limit && positions.at(first + count) == start + static_cast<double>(count)) ++count;
-  return count;
-}
-
 inline Status check_one_axis(const char* name, const Positions& positions) noexcept {
   if (positions.axes() == 1) return {};
   return Status::error("the {} have {} coordinates a token, but this encoding takes 1", name, positions.axes());
-}
-
-inline Status check_whole(const char* owner, const Positions& positions) noexcept {
-  for (std::int64_t token = 0; token < positions.size(); ++token) {
-    if (!is_whole(positions.at(token))) {
-      return Status::error("position {} of {} {} must be a whole number, to pick a row of the table",
-                           positions.at(token), owner, token);
-    }
-  }
-  return {};
 }
 
 inline Status check_matrix(const char* name, const View& matrix) noexcept {

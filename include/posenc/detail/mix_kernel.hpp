@@ -10,18 +10,15 @@
 
 namespace posenc::detail {
 
-// Neighbours that share a row of a table: those from the end of the stretch before, up to `end`.
-struct Stretch {
-  std::int32_t row;
-  std::int32_t end;
-};
-
-// sums[c] += weights[j] * matrix[row of j][c], for one j after another, so that the sum can stop and resume anywhere.
+// sums[c] += weights[j] * matrix[clamp(start + offsets[j], 0, last)][c], for one j after another, so that the sum can
+// stop and resume anywhere.
 struct MixJob {
   const std::byte* weights = nullptr;
   std::int64_t count = 0;
-  const Stretch* stretches = nullptr;  // The row of each weight; if null, weight j takes row j.
+  const std::int64_t* offsets = nullptr;  // If null, they are 0, 1, 2, ...
+  std::int64_t start = 0;
   const float* matrix = nullptr;
+  std::int64_t last = 0;
   std::int64_t row_stride = 0;  // In floats.
   float* sums = nullptr;
   std::int64_t width = 0;  // A multiple of row_alignment.
@@ -50,14 +47,13 @@ struct Kernel<MixKernel<Weight>> {
     V sums[count];
     POSENC_UNROLL
     for (int i = 0; i < count; ++i) sums[i] = load_bytes<V>(job.sums + column + i * lanes<V>);
-    const Stretch* stretch = job.stretches;
-    for (std::int64_t next = 0; next < job.count;) {
-      const float* row = job.matrix + (stretch == nullptr ? next : stretch->row) * job.row_stride + column;
-      for (const std::int64_t end = stretch == nullptr ? next + 1 : (stretch++)->end; next < end; ++next) {
-        const V weight(load<float, Weight>(job.weights + next * size_of<Weight>));
-        POSENC_UNROLL
-        for (int i = 0; i < count; ++i) sums[i] = multiply_add(weight, load_bytes<V>(row + i * lanes<V>), sums[i]);
-      }
+    for (std::int64_t index = 0; index < job.count; ++index) {
+      const std::int64_t unclipped = job.start + (job.offsets == nullptr ? index : job.offsets[index]);
+      const std::int64_t row = unclipped < 0 ? 0 : (unclipped < job.last ? unclipped : job.last);
+      const V weight(load<float, Weight>(job.weights + index * size_of<Weight>));
+      const float* values = job.matrix + row * job.row_stride + column;
+      POSENC_UNROLL
+      for (int i = 0; i < count; ++i) sums[i] = multiply_add(weight, load_bytes<V>(values + i * lanes<V>), sums[i]);
     }
     POSENC_UNROLL
     for (int i = 0; i < count; ++i) store_bytes(job.sums + column + i * lanes<V>, sums[i]);

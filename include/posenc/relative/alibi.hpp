@@ -58,7 +58,7 @@ class Alibi {
   ///
   /// It allocates nothing, and writes nothing if it fails: on a bad view or position, or sizes that do not agree.
   template <Element T>
-  Status add(const Positions& queries, const detail::KeyPositions& keys, const Heads<T>& scores,
+  Status add(const Positions& queries, const Positions& keys, const Heads<T>& scores,
              const std::optional<std::int64_t>& first_head = {}) const noexcept {
     const detail::View& tile = detail::view_of(scores);
     POSENC_TRY(detail::check_writable("scores", tile));
@@ -67,8 +67,9 @@ class Alibi {
     POSENC_TRY(detail::check_one_axis(queries, keys));
     POSENC_TRY(detail::check_tile_heads(tile, first_head, std::ssize(slopes_)));
     if (tile.empty()) return {};
-    for (detail::KeyBlock block = keys.block(0); block.count > 0; block = keys.block(block.end())) {
-      add_block<T>(queries, keys.positions(), block, tile, slopes_.data() + first_head.value_or(0));
+    for (auto block = detail::key_block(keys, 0); block.count > 0; block = detail::key_block(keys, block.end())) {
+      add_block(queries, keys, block, tile, slopes_.data() + first_head.value_or(0),
+                detail::kernel<detail::AlibiKernel<T>>());
     }
     return {};
   }
@@ -76,58 +77,56 @@ class Alibi {
  private:
   Alibi() = default;
 
+  static constexpr std::int64_t max_run = std::int64_t{1} << 20;  // Of queries; see is_near.
+
   // 0, 1, 2, ...
-  template <class Number>
   alignas(64) static constexpr auto counting = [] {
-    std::array<Number, detail::block_keys> numbers{};
-    for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = static_cast<Number>(i);
+    std::array<float, detail::block_keys> numbers{};
+    float* const first = numbers.data();
+    for (int i = 0; i < detail::block_keys; ++i) first[i] = static_cast<float>(i);
     return numbers;
   }();
 
-  // Writes up to `limit` positions from token `first` on, less `origin`, for as long as a float holds them exactly.
-  static std::int64_t exact_offsets(const Positions& positions, std::int64_t first, std::int64_t limit, double origin,
-                                    float* offsets) noexcept {
-    for (std::int64_t count = 0; count < limit; ++count) {
-      const double position = positions.at(first + count);
-      if (!detail::is_whole(position) || std::fabs(position - origin) > 0x1p24) return count;
-      offsets[count] = static_cast<float>(position - origin);
-    }
-    return limit;
+  // Whether a float holds position - origin exactly, and so any distance between two runs that start at such.
+  static bool is_near(double position, double origin) noexcept {
+    return detail::is_whole(position) && std::fabs(position - origin) <= 0x1p22;
   }
 
-  // The kernel gets positions less that of the block's first key, and subtracts them in float. Where a float cannot
-  // hold those, it gets the distances, formed in double. Either way a distance is rounded once at most.
-  template <Element T>
+  // The kernel gets positions less that of the block's first key, and subtracts them in float. Where that would not be
+  // exact, it gets the distances, formed in double.
   void add_block(const Positions& queries, const Positions& keys, const detail::KeyBlock& block,
-                 const detail::View& tile, const float* slopes) const noexcept {
-    alignas(64) float key_offsets[detail::block_keys];
+                 const detail::View& tile, const float* slopes,
+                 detail::KernelPointer<detail::AlibiJob> add_bias) const noexcept {
+    alignas(64) float offsets[detail::block_keys];
     alignas(64) float distances[detail::block_keys];
-    float query_offsets[detail::block_queries];
     const double origin = keys.at(block.first);
-    const bool exact = block.consecutive
-                           ? detail::is_whole(origin)
-                           : exact_offsets(keys, block.first, block.count, origin, key_offsets) == block.count;
+    bool keys_near = detail::is_whole(origin);
+    for (std::int64_t key = 0; key < block.count && keys_near && !block.consecutive; ++key) {
+      const double position = keys.at(block.first + key);
+      keys_near = is_near(position, origin);
+      offsets[key] = static_cast<float>(position - origin);
+    }
 
-    detail::AlibiJob job{
-        .row_stride = tile.token_bytes(), .columns = block.count, .queries = query_offsets, .causal = causal_};
-    for (std::int64_t query = 0; query < tile.tokens; query += job.rows) {
-      const std::int64_t limit = exact ? detail::lesser(tile.tokens - query, detail::block_queries) : 0;
-      job.rows = exact_offsets(queries, query, limit, origin, query_offsets);
-      job.keys = block.consecutive ? counting<float>.data() : key_offsets;
-      if (job.rows == 0) {
-        const double position = queries.at(query);
+    for (std::int64_t query = 0; query < tile.tokens;) {
+      detail::AlibiJob job{.row_stride = tile.token_bytes(), .rows = 1, .columns = block.count, .causal = causal_};
+      const double position = queries.at(query);
+      if (keys_near && is_near(position, origin)) {
+        job.rows = detail::run_length(queries, query, max_run);
+        job.query = static_cast<float>(position - origin);
+        job.keys = block.consecutive ? counting.data() : offsets;
+        job.consecutive = block.consecutive;
+      } else {
         for (std::int64_t key = 0; key < block.count; ++key) {
           distances[key] = static_cast<float>(keys.at(block.first + key) - position);
         }
-        query_offsets[0] = 0;
-        job.rows = 1;
         job.keys = distances;
       }
       for (std::int64_t head = 0; head < tile.heads; ++head) {
         job.scores = tile.at(query, head, block.first);
         job.slope = slopes[head];
-        detail::kernel<detail::AlibiKernel<T>>()(job);
+        add_bias(job);
       }
+      query += job.rows;
     }
   }
 

@@ -9,10 +9,10 @@
 #include "posenc/core/positions.hpp"
 #include "posenc/core/result.hpp"
 #include "posenc/core/status.hpp"
-#include "posenc/detail/add_kernel.hpp"
+#include "posenc/detail/band_kernel.hpp"
+#include "posenc/detail/line.hpp"
 #include "posenc/detail/matrix.hpp"
 #include "posenc/detail/score_tile.hpp"
-#include "posenc/detail/stretches.hpp"
 #include "posenc/relative/buckets.hpp"
 
 namespace posenc {
@@ -22,8 +22,8 @@ namespace posenc {
 class BucketBias {
  public:
   /// `table` is the checkpoint's relative_attention_bias, viewed as {.tokens = buckets, .dim = heads}; for a
-  /// tensor-parallel shard, slice its channels. It is small, and is copied. Fails if its rows are not the buckets, or
-  /// a value is not finite.
+  /// tensor-parallel shard, slice its channels. It is copied, as one value for each head and distance. Fails if its
+  /// rows are not the buckets, a value is not finite, or heads * max_distance is above 2^22.
   template <class T>
   static Result<BucketBias> create(const Heads<T>& table, const RelativeBucketsOptions& options) {
     const Result<RelativeBuckets> buckets = RelativeBuckets::create(options);
@@ -33,14 +33,23 @@ class BucketBias {
       return Status::error("table has {} rows, but buckets is {}", table.tokens(), options.buckets);
     }
     POSENC_TRY(detail::check_between("the table's dim, a channel a head,", table.dim(), 1, detail::max_bias_heads));
+    if (table.dim() * options.max_distance > max_values) {
+      return Status::error("max_distance is {} and the table has {} heads; their product must be at most 2^22",
+                           options.max_distance, table.dim());
+    }
     POSENC_TRY(detail::check_finite_matrix("table", table));
 
     BucketBias bias;
-    bias.buckets_ = buckets.value();
-    bias.rows_ = table.tokens();
     bias.heads_ = table.dim();
+    bias.reach_ = buckets.value().reach();
+    bias.last_ = options.bidirectional ? 2 * bias.reach_ : bias.reach_;
+    bias.lines_.resize(detail::to_size(bias.line_start(bias.heads_)));
     for (std::int64_t head = 0; head < bias.heads_; ++head) {
-      for (std::int64_t row = 0; row < bias.rows_; ++row) bias.values_.push_back(detail::element_at(table, row, head));
+      float* const line = bias.lines_.data() + bias.line_start(head);
+      for (std::int64_t index = 0; index <= bias.last_; ++index) {
+        line[index] = detail::element_at(table, buckets.value().bucket(index - bias.reach_), head);
+      }
+      detail::fill_margins(line, bias.last_);
     }
     return bias;
   }
@@ -54,7 +63,7 @@ class BucketBias {
 
   /// Adds the bias to a tile of scores, as Alibi::add does. It also fails on a position that is not whole.
   template <Element T>
-  Status add(const Positions& queries, const detail::KeyPositions& keys, const Heads<T>& scores,
+  Status add(const Positions& queries, const Positions& keys, const Heads<T>& scores,
              const std::optional<std::int64_t>& first_head = {}) const noexcept {
     const detail::View& tile = detail::view_of(scores);
     POSENC_TRY(detail::check_writable("scores", tile));
@@ -63,49 +72,45 @@ class BucketBias {
     POSENC_TRY(detail::check_whole_distances(queries, keys));
     POSENC_TRY(detail::check_tile_heads(tile, first_head, heads_));
     if (tile.empty()) return {};
-    for (detail::KeyBlock block = keys.block(0); block.count > 0; block = keys.block(block.end())) {
-      add_block(queries, keys.positions(), block, tile, first_head.value_or(0),
-                detail::kernel<detail::AddKernel<float, T>>());
+    for (auto block = detail::key_block(keys, 0); block.count > 0; block = detail::key_block(keys, block.end())) {
+      add_block(queries, keys, block, tile, first_head.value_or(0), detail::kernel<detail::BandKernel<T>>());
     }
     return {};
   }
 
  private:
+  static constexpr std::int64_t max_values = std::int64_t{1} << 22;
+
   BucketBias() = default;
 
-  // Where queries and keys both count up by one, each row's bias is that of the row above, moved right by one. So one
-  // line of biases serves them all, each row starting a step further back in it.
+  [[nodiscard]] std::int64_t line_start(std::int64_t head) const noexcept {
+    return head * (last_ + 1 + 2 * detail::line_margin) + detail::line_margin;
+  }
+
   void add_block(const Positions& queries, const Positions& keys, const detail::KeyBlock& block,
                  const detail::View& tile, std::int64_t first_head,
-                 detail::KernelPointer<detail::CopyJob> add_rows) const noexcept {
-    const auto band_of = [this](std::int64_t distance) { return buckets_.band(distance); };
-    detail::Stretches stretches;
-    alignas(64) float line[detail::Stretches::line_floats];
-    for (std::int64_t query = 0, rows = 1; query < tile.tokens; query += rows) {
-      if (block.consecutive) {
-        rows = detail::run_length(queries, query, detail::lesser(tile.tokens - query, detail::block_queries));
-        const std::int64_t least = detail::whole_at(keys, block.first) - detail::whole_at(queries, query + rows - 1);
-        stretches.find(band_of, least, block.count + rows - 1);
-      } else {
-        stretches.find(band_of, detail::whole_at(queries, query), keys, block);
-      }
+                 detail::KernelPointer<detail::BandJob> add_band) const noexcept {
+    const detail::KeyOffsets offsets(keys, block);
+    for (std::int64_t query = 0, rows = 0; query < tile.tokens; query += rows) {
+      rows = detail::run_length(queries, query, tile.tokens);
+      const std::int64_t start = offsets.origin() - detail::whole_at(queries, query) + reach_;
       for (std::int64_t head = 0; head < tile.heads; ++head) {
-        const float* values = values_.data() + (first_head + head) * rows_;
-        stretches.spread([values](std::int64_t row) { return values[row]; }, line);
-        add_rows({.source = detail::bytes_of(line + rows - 1),
-                  .destination = tile.at(query, head, block.first),
-                  .channels = block.count,
+        add_band({.scores = tile.at(query, head, block.first),
+                  .row_stride = tile.token_bytes(),
                   .rows = rows,
-                  .source_stride = -detail::size_of<float>,
-                  .destination_stride = tile.token_bytes()});
+                  .columns = block.count,
+                  .offsets = offsets.list(),
+                  .start = start,
+                  .line = lines_.data() + line_start(first_head + head),
+                  .last = last_});
       }
     }
   }
 
-  RelativeBuckets buckets_;
-  std::int64_t rows_ = 0;
   std::int64_t heads_ = 0;
-  std::vector<float> values_;  // [heads, rows]
+  std::int64_t reach_ = 0;
+  std::int64_t last_ = 0;
+  std::vector<float> lines_;  // For each head, the bias at the distances from -reach_ to last_ - reach_.
 };
 
 }  // namespace posenc

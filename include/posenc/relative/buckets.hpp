@@ -9,7 +9,6 @@
 #include "posenc/core/limits.hpp"
 #include "posenc/core/result.hpp"
 #include "posenc/core/status.hpp"
-#include "posenc/detail/stretches.hpp"
 
 namespace posenc {
 
@@ -50,22 +49,29 @@ class RelativeBuckets {
   RelativeBuckets& operator=(const RelativeBuckets&) = default;
 
   /// The bucket of key position - query position, for any value.
-  [[nodiscard]] std::int64_t bucket(std::int64_t distance) const noexcept { return band(distance).row; }
+  [[nodiscard]] std::int64_t bucket(std::int64_t distance) const noexcept {
+    if (distance <= 0) return bucket_of_size(distance < -reach() ? reach() : -distance);
+    return bidirectional_ ? std::ssize(starts_) + bucket_of_size(distance) : 0;
+  }
 
  private:
   friend class BucketBias;
 
   RelativeBuckets() = default;
 
-  [[nodiscard]] detail::Band band(std::int64_t distance) const noexcept {
-    const detail::Band* found = bands_.data();
-    for (std::size_t count = bands_.size(); count > 1; count -= count / 2) {
-      found += found[count / 2].least <= distance ? count / 2 : 0;
+  // From this distance on, the bucket stays the same.
+  [[nodiscard]] std::int64_t reach() const noexcept { return starts_.back(); }
+
+  [[nodiscard]] std::int64_t bucket_of_size(std::int64_t size) const noexcept {
+    std::size_t found = 0;
+    for (std::size_t count = starts_.size(); count > 1; count -= count / 2) {
+      found += starts_[found + count / 2] <= size ? count / 2 : 0;
     }
-    return *found;
+    return static_cast<std::int64_t>(found);
   }
 
-  std::vector<detail::Band> bands_;  // In order of distance, without gaps.
+  std::vector<std::int64_t> starts_;  // The least distance in each bucket of a direction or above: some are empty.
+  bool bidirectional_ = false;
 };
 
 inline Result<RelativeBuckets> RelativeBuckets::create(const RelativeBucketsOptions& options) {
@@ -74,10 +80,10 @@ inline Result<RelativeBuckets> RelativeBuckets::create(const RelativeBucketsOpti
   const std::int64_t exact = count / 2;
   POSENC_TRY(detail::check_between("max_distance", options.max_distance, exact + 1, max_position));
 
-  // starts[b] is the least distance in bucket b or above. The buckets of short distances can be empty.
-  std::vector<std::int64_t> starts(detail::to_size(count + 1), detail::endless);
+  RelativeBuckets result;
+  result.bidirectional_ = options.bidirectional;
   for (std::int64_t bucket = 0; bucket < count; ++bucket) {
-    std::int64_t low = bucket <= exact ? bucket : starts[detail::to_size(bucket - 1)];
+    std::int64_t low = bucket <= exact ? bucket : result.starts_.back();
     for (std::int64_t high = bucket <= exact ? low : 2 * options.max_distance; low < high;) {
       const std::int64_t middle = (low + high) / 2;
       if (detail::logarithmic_bucket(middle, exact, count, options.max_distance) < bucket) {
@@ -86,19 +92,7 @@ inline Result<RelativeBuckets> RelativeBuckets::create(const RelativeBucketsOpti
         high = middle;
       }
     }
-    starts[detail::to_size(bucket)] = low;
-  }
-
-  RelativeBuckets result;
-  const auto add = [&result](const detail::Band& band) {
-    if (band.least <= band.most) result.bands_.push_back(band);
-  };
-  const auto start = [&starts](std::int64_t bucket) { return starts[detail::to_size(bucket)]; };
-  for (std::int64_t bucket = count - 1; bucket >= 0; --bucket) add({bucket, 1 - start(bucket + 1), -start(bucket)});
-  if (options.bidirectional) {
-    for (std::int64_t bucket = 1; bucket < count; ++bucket) add({count + bucket, start(bucket), start(bucket + 1) - 1});
-  } else {
-    result.bands_.back().most = detail::endless;
+    result.starts_.push_back(low);
   }
   return result;
 }

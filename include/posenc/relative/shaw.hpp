@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <type_traits>
 #include <vector>
 
@@ -10,12 +11,13 @@
 #include "posenc/core/positions.hpp"
 #include "posenc/core/result.hpp"
 #include "posenc/core/status.hpp"
-#include "posenc/detail/add_kernel.hpp"
+#include "posenc/detail/band_kernel.hpp"
 #include "posenc/detail/copy_kernel.hpp"
+#include "posenc/detail/line.hpp"
 #include "posenc/detail/matrix.hpp"
 #include "posenc/detail/mix_kernel.hpp"
+#include "posenc/detail/rates.hpp"
 #include "posenc/detail/score_tile.hpp"
-#include "posenc/detail/stretches.hpp"
 
 namespace posenc {
 
@@ -59,7 +61,8 @@ class Shaw {
       for (std::int64_t channel = 0; channel < table.dim(); ++channel) {
         const float value = detail::element_at(table, row, channel);
         shaw.rows_[detail::to_size(row * shaw.row_stride() + channel)] = value;
-        shaw.columns_[detail::to_size(channel * shaw.column_stride() + row)] = value;
+        shaw.columns_[detail::to_size(channel * shaw.column_stride() + row)] =
+            static_cast<float>(options.scale * value);
       }
     }
     return shaw;
@@ -76,17 +79,17 @@ class Shaw {
 
   /// scores[query][head][key] += scale * dot(q[query][head], the key's embedding). Masked scores stay masked.
   template <class Q, Element T>
-  Status add_key_term(const Positions& queries, const detail::KeyPositions& keys, const Heads<Q>& q,
+  Status add_key_term(const Positions& queries, const Positions& keys, const Heads<Q>& q,
                       const Heads<T>& scores) const noexcept {
     const detail::View& tile = detail::view_of(scores);
     POSENC_TRY(detail::check_readable("q", detail::view_of(q)));
     POSENC_TRY(detail::check_writable("scores", tile));
     POSENC_TRY(check(queries, keys, "scores", tile, "q", detail::view_of(q)));
     if (dim_ == 0 || tile.empty()) return {};
-    for (detail::KeyBlock block = keys.block(0); block.count > 0; block = keys.block(block.end())) {
-      add_key_block(queries, keys.positions(), block, detail::view_of(q), tile,
+    for (auto block = detail::key_block(keys, 0); block.count > 0; block = detail::key_block(keys, block.end())) {
+      add_key_block(queries, keys, block, detail::view_of(q), tile,
                     detail::kernel<detail::MixKernel<std::remove_const_t<Q>>>(),
-                    detail::kernel<detail::AddKernel<float, T>>());
+                    detail::kernel<detail::BandKernel<T>>());
     }
     return {};
   }
@@ -95,7 +98,7 @@ class Shaw {
   /// in float, key by key, so a float output has the same bits however the keys are cut into tiles. A 16-bit output
   /// is rounded once a call.
   template <class W, Element T>
-  Status add_value_term(const Positions& queries, const detail::KeyPositions& keys, const Heads<W>& weights,
+  Status add_value_term(const Positions& queries, const Positions& keys, const Heads<W>& weights,
                         const Heads<T>& output) const noexcept {
     const detail::View& tile = detail::view_of(weights);
     const detail::View& out = detail::view_of(output);
@@ -118,27 +121,24 @@ class Shaw {
 
  private:
   using Mix = detail::KernelPointer<detail::MixJob>;
+  using AddBand = detail::KernelPointer<detail::BandJob>;
   static constexpr std::int64_t max_size = 65536;
   static constexpr std::int64_t max_dim = 4096;
-  static constexpr std::int64_t window = 256;  // The most rows whose dot products are taken at once.
 
   Shaw() = default;
 
+  [[nodiscard]] std::int64_t last_row() const noexcept { return options_.left + options_.right; }
   [[nodiscard]] std::int64_t row_stride() const noexcept { return detail::padded(dim_); }
 
   // Whole vectors can be read from any row on.
-  [[nodiscard]] std::int64_t column_stride() const noexcept {
-    return options_.left + options_.right + detail::row_alignment;
+  [[nodiscard]] std::int64_t column_stride() const noexcept { return last_row() + detail::row_alignment; }
+
+  [[nodiscard]] std::int64_t clipped(std::int64_t row) const noexcept {
+    return detail::greater(0, detail::lesser(row, last_row()));
   }
 
-  [[nodiscard]] detail::Band band(std::int64_t distance) const noexcept {
-    const std::int64_t clipped = detail::greater(-options_.left, detail::lesser(distance, options_.right));
-    return {clipped + options_.left, clipped == -options_.left ? -detail::endless : clipped,
-            clipped == options_.right ? detail::endless : clipped};
-  }
-
-  Status check(const Positions& queries, const detail::KeyPositions& keys, const char* tile_name,
-               const detail::View& tile, const char* name, const detail::View& vectors) const noexcept {
+  Status check(const Positions& queries, const Positions& keys, const char* tile_name, const detail::View& tile,
+               const char* name, const detail::View& vectors) const noexcept {
     POSENC_TRY(detail::check_tile(tile_name, tile, queries, keys));
     if (vectors.tokens != tile.tokens || vectors.heads != tile.heads) {
       return Status::error("{} has {} tokens of {} heads, but the tile has {} of {}", name, vectors.tokens,
@@ -154,56 +154,63 @@ class Shaw {
 
   // A query meets few rows, however many keys there are: takes its dot product with each, and spreads those.
   void add_key_block(const Positions& queries, const Positions& keys, const detail::KeyBlock& block,
-                     const detail::View& q, const detail::View& tile, Mix mix,
-                     detail::KernelPointer<detail::CopyJob> add_rows) const noexcept {
-    detail::Stretches stretches;
-    alignas(64) float line[detail::Stretches::line_floats];
-    alignas(64) float dots[window];
-    const auto scale = static_cast<float>(options_.scale);
-    for (std::int64_t query = 0; query < tile.tokens; ++query) {
-      stretches.find([this](std::int64_t distance) { return band(distance); }, detail::whole_at(queries, query), keys,
-                     block);
-      std::int64_t lowest = detail::endless;
-      std::int64_t highest = 0;
-      for (const detail::Stretch& stretch : stretches.list()) {
-        lowest = detail::lesser(lowest, stretch.row);
-        highest = detail::greater(highest, stretch.row);
-      }
+                     const detail::View& q, const detail::View& tile, Mix mix, AddBand add_band) const noexcept {
+    const detail::KeyOffsets offsets(keys, block);
+    alignas(64) float line[detail::line_margin + detail::block_keys + detail::line_margin];
+    float* const dots = line + detail::line_margin;
+
+    // For `count` keys from `first` on, which meet the rows from `lowest` to `highest`.
+    const auto add = [&](std::int64_t query, std::int64_t first, std::int64_t count, const std::int64_t* list,
+                         std::int64_t start, std::int64_t lowest, std::int64_t highest) {
       for (std::int64_t head = 0; head < tile.heads; ++head) {
-        std::int64_t first = 0;  // `dots` holds the rows from `first` up to `end`.
-        std::int64_t end = 0;
-        const auto term = [&](std::int64_t row) {
-          if (row < first || row >= end) {
-            // Scattered keys may jump about a long table, and then each takes the least window.
-            const bool fits = highest - lowest < window;
-            first = fits ? lowest : row;
-            end = detail::lesser(highest + 1, first + (fits || block.consecutive ? window : detail::row_alignment));
-            const std::int64_t width = detail::padded(end - first);
-            for (std::int64_t i = 0; i < width; ++i) dots[i] = 0;
-            mix({.weights = q.at(query, head),
-                 .count = dim_,
-                 .matrix = columns_.data() + first,
-                 .row_stride = column_stride(),
-                 .sums = dots,
-                 .width = width});
-          }
-          return scale * dots[row - first];
-        };
-        stretches.spread(term, line);
-        add_rows({detail::bytes_of(line), tile.at(query, head, block.first), block.count});
+        take_dots(q.at(query, head), lowest, highest, dots, mix);
+        add_band({.scores = tile.at(query, head, first),
+                  .columns = count,
+                  .offsets = list,
+                  .start = start - lowest,
+                  .line = dots,
+                  .last = highest - lowest});
+      }
+    };
+    for (std::int64_t query = 0; query < tile.tokens; ++query) {
+      const std::int64_t start = offsets.origin() - detail::whole_at(queries, query) + options_.left;
+      const std::int64_t lowest = clipped(start + offsets.least());
+      const std::int64_t highest = clipped(start + offsets.most());
+      if (highest - lowest < detail::block_keys) {
+        add(query, block.first, block.count, offsets.list(), start, lowest, highest);
+        continue;
+      }
+      for (std::int64_t key = 0; key < block.count; ++key) {  // Keys scattered over a long table go one by one.
+        const std::int64_t row = clipped(start + offsets.list()[key]);
+        add(query, block.first + key, 1, nullptr, row, row, row);
       }
     }
   }
 
-  void sum_values(std::int64_t query, const detail::KeyPositions& keys, const std::byte* weights,
-                  std::int64_t weight_size, float* sums, Mix mix) const noexcept {
-    detail::Stretches stretches;
-    for (detail::KeyBlock block = keys.block(0); block.count > 0; block = keys.block(block.end())) {
-      stretches.find([this](std::int64_t distance) { return band(distance); }, query, keys.positions(), block);
+  void take_dots(const std::byte* query, std::int64_t lowest, std::int64_t highest, float* dots,
+                 Mix mix) const noexcept {
+    const std::int64_t width = detail::padded(highest - lowest + 1);
+    std::memset(dots, 0, detail::to_size(width) * sizeof(float));
+    mix({.weights = query,
+         .count = dim_,
+         .matrix = columns_.data() + lowest,
+         .last = dim_ - 1,
+         .row_stride = column_stride(),
+         .sums = dots,
+         .width = width});
+    detail::fill_margins(dots, highest - lowest);
+  }
+
+  void sum_values(std::int64_t query, const Positions& keys, const std::byte* weights, std::int64_t weight_size,
+                  float* sums, Mix mix) const noexcept {
+    for (auto block = detail::key_block(keys, 0); block.count > 0; block = detail::key_block(keys, block.end())) {
+      const detail::KeyOffsets offsets(keys, block);
       mix({.weights = weights + block.first * weight_size,
            .count = block.count,
-           .stretches = stretches.list().data(),
+           .offsets = offsets.list(),
+           .start = offsets.origin() - query + options_.left,
            .matrix = rows_.data(),
+           .last = last_row(),
            .row_stride = row_stride(),
            .sums = sums,
            .width = row_stride()});
@@ -213,7 +220,7 @@ class Shaw {
   ShawOptions options_{};
   std::int64_t dim_ = 0;
   std::vector<float> rows_;     // The table, for the value term.
-  std::vector<float> columns_;  // Its transpose, for the key term.
+  std::vector<float> columns_;  // Its transpose times the scale, for the key term.
 };
 
 }  // namespace posenc

@@ -1,0 +1,1 @@
+posenc_add_benchmark(encodings SOURCES encodings.cpp)
