@@ -30,7 +30,7 @@ inline std::vector<Case> all_cases() {
     add({.name = "corner/width_" + std::to_string(dim), .head_dim = dim, .rotary_dim = dim}, sizes);
   }
   add({.name = "corner/partial_32_of_128", .rotary_dim = 32}, sizes);
-  add({.name = "corner/head_major", .head_major = true}, sizes);
+  add({.name = "corner/head_major", .head_major = true}, {1, 32, 512, 8192});
   add({.name = "corner/unaligned", .misalignment = 1}, sizes);
   add({.name = "corner/9+3_heads_of_64", .q_heads = 9, .k_heads = 3, .head_dim = 64, .rotary_dim = 64}, sizes);
   add({.name = "corner/one_MLA_key_head",

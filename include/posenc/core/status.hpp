@@ -9,6 +9,8 @@
 #include <string>
 #include <type_traits>
 
+#include "posenc/core/compiler.hpp"
+
 // Leaves the enclosing function with the Status of `call` if that is an error. For posenc's own use.
 #define POSENC_TRY(call)                                                                 \
   do {                                                                                   \
@@ -27,7 +29,7 @@ class [[nodiscard]] Status {
   /// A failure. Each "{}" stands for the next value, a number or a text. Texts are kept by address, so they and
   /// `format` must be string literals.
   template <class... Values>
-  static Status error(const char* format, const Values&... values) noexcept {
+  POSENC_COLD static Status error(const char* format, const Values&... values) noexcept {
     static_assert(sizeof...(Values) <= max_values, "a Status quotes at most five values");
     Status status;
     status.format_ = format;

@@ -101,6 +101,17 @@ inline Status check_readable(const char* name, const View& view) noexcept {
   return {};
 }
 
+// True of nearly every real view, and enough for it to pass check_writable. Decoding checks its views in every layer.
+inline bool is_ordinary(const View& view) noexcept {
+  if (((view.tokens | view.heads | view.dim | view.token_stride | view.head_stride) >> 28) != 0) return false;
+  const auto nests = [&view](std::int64_t inner_stride, std::int64_t inner_count, std::int64_t outer_stride) {
+    return inner_stride >= view.dim && outer_stride >= inner_count * inner_stride;
+  };
+  return view.data != nullptr && view.flaw == nullptr &&
+         (nests(view.head_stride, view.heads, view.token_stride) ||
+          nests(view.token_stride, view.tokens, view.head_stride));
+}
+
 inline Status check_writable(const char* name, const View& view) noexcept {
   POSENC_TRY(check_readable(name, view));
   if (view.empty() || !overlaps_itself(view)) return {};

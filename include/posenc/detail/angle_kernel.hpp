@@ -1,4 +1,4 @@
-// One token's cosines and sines.
+// Cosines and sines, a row a token.
 #pragma once
 
 #include <bit>
@@ -14,8 +14,8 @@ namespace posenc::detail {
 
 // A checked position, as whole + fraction.
 struct Coordinate {
-  std::int32_t whole = 0;
-  double fraction = 0;
+  std::int32_t whole;  // Not initialised, so that a tile of them costs nothing to declare.
+  double fraction;
 
   static Coordinate of(double position) noexcept {
     const auto whole = position < max_position ? static_cast<std::int32_t>(position) : INT32_MAX;
@@ -25,13 +25,15 @@ struct Coordinate {
 
 struct AngleJob {
   const Rates* rates = nullptr;
-  const Rates* minus = nullptr;  // If set, the angles are those of `rates` less those of `minus`.
-  const Coordinate* coordinates = nullptr;
-  std::int64_t axes = 1;  // Coordinates; with more than one, each pair follows rates->axis.
+  const Rates* minus = nullptr;             // If set, the angles are those of `rates` less those of `minus`.
+  const Coordinate* coordinates = nullptr;  // [tokens, axes]
+  std::int64_t axes = 1;                    // Coordinates; with more than one, each pair follows rates->axis.
   float cos_gain = 1;
   float sin_gain = 1;
   float* cos = nullptr;  // Each takes padded(rates->pairs) values.
   float* sin = nullptr;
+  std::int64_t tokens = 1;
+  std::int64_t row_stride = 0;  // Floats from one token's values to the next's.
 };
 
 struct AngleKernel {
@@ -72,46 +74,54 @@ POSENC_INLINE Words<V> whole_phase(const Rates& rates, std::int64_t pair, Ints<V
 
 template <>
 struct Kernel<AngleKernel> {
-  POSENC_FLATTEN static void run(const AngleJob& job) noexcept {
-    bool fractional = false;
-    for (std::int64_t axis = 0; axis < job.axes; ++axis) fractional |= job.coordinates[axis].fraction != 0;
-
-    if (job.axes == 1 && job.minus == nullptr && !fractional) [[likely]] {
-      const Ints<Floats> position(job.coordinates[0].whole);
-      fill(job,
-           [rates = *job.rates, position](std::int64_t pair) { return whole_phase<Floats>(rates, pair, position); });
-    } else {
-      fill(job, [&job, fractional](std::int64_t pair) {
-        const Words<Floats> phase = any_phase(job, *job.rates, pair, fractional);
-        return job.minus == nullptr ? phase : phase - any_phase(job, *job.minus, pair, fractional);
-      });
+  POSENC_FLATTEN static void run(const AngleJob& shared_job) noexcept {
+    const AngleJob job = shared_job;  // Stores could change the originals, for all that the compiler knows.
+    const Rates rates = *job.rates;
+    for (std::int64_t token = 0; token < job.tokens; ++token) {
+      const Coordinate* point = job.coordinates + token * job.axes;
+      if (job.axes == 1 && job.minus == nullptr && point->fraction == 0) [[likely]] {
+        const Ints<Floats> position(point->whole);
+        for (std::int64_t pair = 0; pair < rates.pairs; pair += lanes<Floats>) {
+          put(job, token, pair, whole_phase<Floats>(rates, pair, position));
+        }
+      } else {
+        fill_any(shared_job, token, point);
+      }
     }
   }
 
  private:
-  template <class Phase>
-  POSENC_INLINE static void fill(const AngleJob job, Phase phase) noexcept {
-    const std::int64_t pairs = job.rates->pairs;
-    for (std::int64_t pair = 0; pair < pairs; pair += lanes<Floats>) {
-      const auto [cosine, sine] = cos_and_sin<Floats>(phase(pair));
-      store_bytes(job.cos + pair, cosine * Floats(job.cos_gain));
-      store_bytes(job.sin + pair, sine * Floats(job.sin_gain));
+  POSENC_INLINE static void put(const AngleJob& job, std::int64_t token, std::int64_t pair,
+                                Words<Floats> phase) noexcept {
+    const auto [cosine, sine] = cos_and_sin<Floats>(phase);
+    store_bytes(job.cos + token * job.row_stride + pair, cosine * Floats(job.cos_gain));
+    store_bytes(job.sin + token * job.row_stride + pair, sine * Floats(job.sin_gain));
+  }
+
+  POSENC_OUTLINE POSENC_FLATTEN static void fill_any(const AngleJob job, std::int64_t token,
+                                                     const Coordinate* point) noexcept {
+    bool fractional = false;
+    for (std::int64_t axis = 0; axis < job.axes; ++axis) fractional |= point[axis].fraction != 0;
+    for (std::int64_t pair = 0; pair < job.rates->pairs; pair += lanes<Floats>) {
+      Words<Floats> phase = any_phase(*job.rates, pair, point, job.axes, fractional);
+      if (job.minus != nullptr) phase = phase - any_phase(*job.minus, pair, point, job.axes, fractional);
+      put(job, token, pair, phase);
     }
   }
 
-  POSENC_INLINE static Words<Floats> any_phase(const AngleJob& job, const Rates& rates, std::int64_t pair,
-                                               bool fractional) noexcept {
+  POSENC_INLINE static Words<Floats> any_phase(const Rates& rates, std::int64_t pair, const Coordinate* point,
+                                               std::int64_t axes, bool fractional) noexcept {
     using I = Ints<Floats>;
-    I position(job.coordinates[0].whole);
-    for (std::int32_t axis = 1; axis < job.axes; ++axis) {
-      position = xsimd::select(load_bytes<I>(rates.axis + pair) == I(axis), I(job.coordinates[axis].whole), position);
+    I position(point[0].whole);
+    for (std::int32_t axis = 1; axis < axes; ++axis) {
+      position = xsimd::select(load_bytes<I>(rates.axis + pair) == I(axis), I(point[axis].whole), position);
     }
     const Words<Floats> phase = whole_phase<Floats>(rates, pair, position);
     if (!fractional) return phase;
 
     std::uint32_t rest[lanes<Floats>];
     for (std::int64_t lane = 0; lane < lanes<Floats>; ++lane) {
-      const double fraction = job.coordinates[job.axes == 1 ? 0 : rates.axis[pair + lane]].fraction;
+      const double fraction = point[axes == 1 ? 0 : rates.axis[pair + lane]].fraction;
       const double units = fraction * rates.radians[pair + lane] * (0x1p31 / std::numbers::pi);
       rest[lane] = static_cast<std::uint32_t>(static_cast<std::int64_t>(units));
     }

@@ -86,5 +86,34 @@ POSENC_INLINE void store(void* address, V value) noexcept {
   }
 }
 
+// Two stores of results of arithmetic, whose NaNs are quiet.
+template <Element T, class V>
+POSENC_INLINE void store_results(void* first, void* second, Two<V> values) noexcept {
+  if constexpr (std::is_same_v<T, BFloat16> && requires { round_and_store(first, second, values.x, values.y); }) {
+    round_and_store(first, second, values.x, values.y);
+  } else {
+    store<T>(first, values.x);
+    store<T>(second, values.y);
+  }
+}
+
+// Reads x0 y0 x1 y1 ... in bfloat16. A 32-bit word holds one of each, so nothing needs shuffling.
+template <class V>
+POSENC_INLINE Two<V> load_bfloat16_pairs(const void* address) noexcept {
+  const auto words = load_bytes<Words<V>>(address);
+  return {std::bit_cast<V>(words << 16), std::bit_cast<V>(words & Words<V>(0xFFFF'0000))};
+}
+
+// Writes results of arithmetic in the same way.
+template <class V>
+POSENC_INLINE void store_bfloat16_pairs(void* address, V x, V y) noexcept {
+  if constexpr (requires { round_to_pairs(x, y); }) {
+    store_bytes(address, Words<V>(round_to_pairs(x, y)));
+  } else {
+    store_bytes(address, (round_to_bfloat16(with_plain_nans(x)) >> 16) |
+                             (round_to_bfloat16(with_plain_nans(y)) & Words<V>(0xFFFF'0000)));
+  }
+}
+
 POSENC_END_KERNELS
 }  // namespace posenc::detail

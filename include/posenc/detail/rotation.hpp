@@ -64,9 +64,8 @@ inline Status check_destination(const Operand& operand) noexcept {
   return check_apart("source", source, "destination", destination);
 }
 
-// `counted` names what there are `tokens` of.
-inline Status check_operands(std::span<const Operand> operands, std::int64_t pairs, std::int64_t tokens,
-                             const char* counted) noexcept {
+POSENC_OUTLINE inline Status check_any_operands(std::span<const Operand> operands, std::int64_t pairs,
+                                                std::int64_t tokens, const char* counted) noexcept {
   for (const Operand& operand : operands) {
     const View& source = *operand.source;
     if (operand.copy == nullptr) {
@@ -85,6 +84,20 @@ inline Status check_operands(std::span<const Operand> operands, std::int64_t pai
   }
   if (operands.size() < 2) return {};
   return check_apart(operands[0].name, *operands[0].source, operands[1].name, *operands[1].source);
+}
+
+// `counted` names what there are `tokens` of.
+POSENC_INLINE Status check_operands(std::span<const Operand> operands, std::int64_t pairs, std::int64_t tokens,
+                                    const char* counted) noexcept {
+  bool ordinary = true;
+  for (const Operand& operand : operands) {
+    const View& view = *operand.source;
+    ordinary =
+        ordinary && operand.copy == nullptr && is_ordinary(view) && view.tokens == tokens && view.dim >= 2 * pairs;
+  }
+  if (ordinary && (operands.size() < 2 || !overlap(*operands[0].source, *operands[1].source))) [[likely]]
+    return {};
+  return check_any_operands(operands, pairs, tokens, counted);
 }
 
 // The angles of `count` tokens, the first of which is token `first` of the views.
@@ -119,9 +132,10 @@ inline void turn_run(const Operand& operand, const Layout& layout, const Tile& t
 
   if (source.head_stride <= source.token_stride || tile.count == 1) {
     operand.rotate(job);
-  } else {  // Head-major: one head at a time, to follow the memory.
-    job.heads = 1;
-    for (std::int64_t head = 0; head < source.heads; ++head) {
+  } else {  // Head-major: a few heads at a time, each a stream that the prefetcher can follow.
+    constexpr std::int64_t streams = 4;
+    for (std::int64_t head = 0; head < source.heads; head += streams) {
+      job.heads = source.heads - head < streams ? source.heads - head : streams;
       job.source = source.at(tile.first, head, channel);
       job.destination = destination.at(slot, head, channel);
       operand.rotate(job);
@@ -140,7 +154,22 @@ inline void turn_run(const Operand& operand, const Layout& layout, const Tile& t
   }
 }
 
+// Whether K's heads follow Q's, as in a fused buffer. One pass over both then leaves the prefetcher no gaps.
+inline bool continues(const Operand& q, const Operand& k) noexcept {
+  const View& a = *q.source;
+  const View& b = *k.source;
+  return q.rotate == k.rotate && a.dim == b.dim && a.head_stride == b.head_stride && a.token_stride == b.token_stride &&
+         !a.empty() &&
+         reinterpret_cast<std::uintptr_t>(b.data) - reinterpret_cast<std::uintptr_t>(a.data) ==
+             to_size(a.heads * a.head_bytes());
+}
+
 inline void turn_tile(std::span<const Operand> operands, const Layout& layout, const Tile& tile) noexcept {
+  if (operands.size() == 2 && tile.pairs > 0 && continues(operands[0], operands[1])) {
+    View both = *operands[0].source;
+    both.heads += operands[1].source->heads;
+    return turn_run({"", &both, &both, operands[0].rotate}, layout, tile, tile.first);
+  }
   for (const Operand& operand : operands) {
     if (operand.source->empty() || (tile.pairs == 0 && operand.copy == nullptr)) continue;
     if (operand.slots == nullptr) {
@@ -158,17 +187,15 @@ inline void turn_tile(std::span<const Operand> operands, const Layout& layout, c
 // A tile's angles live on the stack. This holds one row at the greatest width.
 inline constexpr std::int64_t tile_floats = angle_row_size(max_rotary_dim / 2);
 
-// Turns tokens [first, end), whose rows of angles `fill_row(token, row)` writes.
-template <class FillRow>
+// Turns tokens [first, end), whose rows of angles `fill_rows(first, count, rows)` writes.
+template <class FillRows>
 void turn_tokens(std::span<const Operand> operands, const Layout& layout, std::int64_t pairs, std::int64_t first,
-                 std::int64_t end, FillRow fill_row) noexcept {
+                 std::int64_t end, FillRows fill_rows) noexcept {
   alignas(64) float rows[tile_floats];
   const std::int64_t stride = angle_row_size(pairs);
   while (first < end) {
-    std::int64_t count = 0;
-    for (; first + count < end && (count + 1) * stride <= tile_floats; ++count) {
-      if (pairs > 0) fill_row(first + count, rows + count * stride);
-    }
+    const std::int64_t count = (end - first) * stride <= tile_floats ? end - first : tile_floats / stride;
+    if (pairs > 0) fill_rows(first, count, rows);
     turn_tile(operands, layout, {rows, stride, pairs, first, count});
     first += count;
   }
@@ -176,8 +203,9 @@ void turn_tokens(std::span<const Operand> operands, const Layout& layout, std::i
 
 inline void turn_tokens(std::span<const Operand> operands, const Layout& layout, const Turn& turn,
                         const Positions& positions, std::int64_t first, std::int64_t end) noexcept {
-  turn_tokens(operands, layout, turn.rates.pairs, first, end,
-              [&](std::int64_t token, float* row) { turn.fill_row(positions, token, row); });
+  turn_tokens(operands, layout, turn.rates.pairs, first, end, [&](std::int64_t from, std::int64_t count, float* rows) {
+    turn.fill_rows(positions, from, count, rows);
+  });
 }
 
 }  // namespace posenc::detail

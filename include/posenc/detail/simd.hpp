@@ -1,4 +1,4 @@
-// The choice of instruction set, and the few operations that xsimd lacks. All raw intrinsics are here.
+// Vector types, and the few operations that xsimd lacks. All raw intrinsics are here.
 #pragma once
 
 #include <array>
@@ -10,60 +10,11 @@
 #include <type_traits>
 #include <xsimd/xsimd.hpp>
 
-#include "posenc/detail/compiler.hpp"
+#include "posenc/core/compiler.hpp"
+#include "posenc/detail/isa.hpp"
 
-// POSENC_ARCH is xsimd's name for the widest vectors, and POSENC_ISA ours. Kernels live in a namespace of that name,
-// so that files built with different flags each keep their own.
-#if defined(POSENC_EMULATED_BITS)
-#define POSENC_ARCH xsimd::emulated<POSENC_EMULATED_BITS>
-#define POSENC_ISA emulated
-#elif defined(__AVX512F__)
-#define POSENC_ARCH xsimd::avx512f
-#define POSENC_ISA avx512
-#define POSENC_X86_BITS 512
-#elif defined(__AVX2__) && defined(__FMA__) && defined(__F16C__)
-#define POSENC_ARCH xsimd::fma3<xsimd::avx2>
-#define POSENC_ISA avx2
-#define POSENC_X86_BITS 256
-#elif defined(__AVX2__)
-#define POSENC_ARCH xsimd::avx2
-#define POSENC_ISA avx2_without_fma_or_f16c
-#define POSENC_X86_BITS 256
-#elif defined(__SSE2__) || defined(_M_X64)
-#define POSENC_ARCH xsimd::sse2
-#define POSENC_ISA sse2
-#define POSENC_X86_BITS 128
-#elif defined(__aarch64__)
-#define POSENC_ARCH xsimd::neon64
-#define POSENC_ISA neon
-#define POSENC_NEON
-#else
-#define POSENC_ARCH xsimd::default_arch
-#define POSENC_ISA generic
-#endif
-
-#if defined(POSENC_X86_BITS)
+#if POSENC_X86_BITS != 0
 #include <immintrin.h>
-#else
-#define POSENC_X86_BITS 0
-#endif
-
-// posenc::dispatch gives its kernels a namespace that no file of the engine uses.
-#ifndef POSENC_KERNELS
-#define POSENC_KERNELS POSENC_ISA
-#endif
-
-// g++ 12 warns of the undefined filler in its own AVX-512 intrinsics (GCC bug 105593).
-#if defined(__GNUC__) && !defined(__clang__) && POSENC_X86_BITS == 512
-#define POSENC_BEGIN_KERNELS                                                                 \
-  _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wmaybe-uninitialized\"") \
-      _Pragma("GCC diagnostic ignored \"-Wuninitialized\"") inline namespace POSENC_KERNELS {
-#define POSENC_END_KERNELS \
-  }                        \
-  _Pragma("GCC diagnostic pop")
-#else
-#define POSENC_BEGIN_KERNELS inline namespace POSENC_KERNELS {
-#define POSENC_END_KERNELS }
 #endif
 
 namespace posenc::detail {
@@ -134,6 +85,19 @@ POSENC_INLINE V multiply_subtract(V a, V b, V c) noexcept {
   if constexpr (lanes<V> == 16) return _mm512_fmsub_ps(a, b, c);
 #endif
   return multiply_add(a, b, V(-c));
+}
+
+// g++ loads a value anew for each use, and the rotation is then bound by its loads. This makes it load once.
+template <class V>
+POSENC_INLINE V in_register(V value) noexcept {
+#if defined(__GNUC__) && !defined(__clang__) && defined(__OPTIMIZE__) && POSENC_X86_BITS >= 256
+  if constexpr (lanes<V> > 1) {
+    typename V::register_type raw = value;
+    asm("" : "+v"(raw));
+    return raw;
+  }
+#endif
+  return value;
 }
 
 // Copies bytes, so `address` may hold any type at any alignment.
@@ -243,6 +207,62 @@ POSENC_INLINE void store_float16(void* address, V value) noexcept {
 }
 #endif
 
+// With 16-bit arithmetic, two vectors round to bfloat16 for the price of one. Their NaNs must be quiet.
+#if POSENC_X86_BITS >= 256
+// The bytes of four words' lower halves, and of their upper.
+inline constexpr long long lower_halves = 0x0D0C'0908'0504'0100;
+inline constexpr long long upper_halves = 0x0F0E'0B0A'0706'0302;
+
+// Adds 1 to each upper half whose lower half is over 0x8000, or equal if it is odd. The saturating sum and the maximum
+// keep a NaN from carrying into the sign.
+POSENC_INLINE __m256i round_halves(__m256i upper, __m256i lower) noexcept {
+  const __m256i up = _mm256_srli_epi16(_mm256_subs_epu16(lower, _mm256_andnot_si256(upper, _mm256_set1_epi16(1))), 15);
+  return _mm256_max_epu16(_mm256_adds_epi16(upper, up), upper);
+}
+
+// x0 y0 x1 y1 ...
+POSENC_INLINE __m256i round_to_pairs(__m256 x, __m256 y) noexcept {
+  const __m256i xs = _mm256_castps_si256(x);
+  const __m256i ys = _mm256_castps_si256(y);
+  return round_halves(_mm256_blend_epi16(_mm256_srli_epi32(xs, 16), ys, 0xAA),
+                      _mm256_blend_epi16(xs, _mm256_slli_epi32(ys, 16), 0xAA));
+}
+
+POSENC_INLINE void round_and_store(void* first, void* second, __m256 x, __m256 y) noexcept {
+  const __m256i sort = _mm256_setr_epi64x(lower_halves, upper_halves, lower_halves, upper_halves);
+  const __m256i xs = _mm256_shuffle_epi8(_mm256_castps_si256(x), sort);
+  const __m256i ys = _mm256_shuffle_epi8(_mm256_castps_si256(y), sort);
+  const __m256i both =
+      _mm256_permute4x64_epi64(round_halves(_mm256_unpackhi_epi64(xs, ys), _mm256_unpacklo_epi64(xs, ys)), 0xD8);
+  _mm_storeu_si128(static_cast<__m128i*>(first), _mm256_castsi256_si128(both));
+  _mm_storeu_si128(static_cast<__m128i*>(second), _mm256_extracti128_si256(both, 1));
+}
+#endif
+
+#if POSENC_X86_BITS == 512 && defined(__AVX512BW__)
+POSENC_INLINE __m512i round_halves(__m512i upper, __m512i lower) noexcept {
+  const __m512i up = _mm512_srli_epi16(_mm512_subs_epu16(lower, _mm512_andnot_si512(upper, _mm512_set1_epi16(1))), 15);
+  return _mm512_max_epu16(_mm512_adds_epi16(upper, up), upper);
+}
+
+POSENC_INLINE __m512i round_to_pairs(__m512 x, __m512 y) noexcept {
+  const __m512i xs = _mm512_castps_si512(x);
+  const __m512i ys = _mm512_castps_si512(y);
+  return round_halves(_mm512_mask_blend_epi16(0xAAAA'AAAA, _mm512_srli_epi32(xs, 16), ys),
+                      _mm512_mask_blend_epi16(0xAAAA'AAAA, xs, _mm512_slli_epi32(ys, 16)));
+}
+
+POSENC_INLINE void round_and_store(void* first, void* second, __m512 x, __m512 y) noexcept {
+  const __m512i sort = _mm512_setr4_epi64(lower_halves, upper_halves, lower_halves, upper_halves);
+  const __m512i xs = _mm512_shuffle_epi8(_mm512_castps_si512(x), sort);
+  const __m512i ys = _mm512_shuffle_epi8(_mm512_castps_si512(y), sort);
+  const __m512i both = round_halves(_mm512_permutex2var_epi64(xs, _mm512_setr_epi64(1, 3, 5, 7, 9, 11, 13, 15), ys),
+                                    _mm512_permutex2var_epi64(xs, _mm512_setr_epi64(0, 2, 4, 6, 8, 10, 12, 14), ys));
+  _mm256_storeu_si256(static_cast<__m256i*>(first), _mm512_castsi512_si256(both));
+  _mm256_storeu_si256(static_cast<__m256i*>(second), _mm512_extracti64x4_epi64(both, 1));
+}
+#endif
+
 // Splits x0 y0 x1 y1 ... into the xs and the ys, in the lane order that unzipped_order gives.
 template <class V>
 POSENC_INLINE Two<V> unzip(V first, V second) noexcept {
@@ -297,6 +317,17 @@ POSENC_INLINE V unzipped_order(V values) noexcept {
   }
 #endif
   return values;
+}
+
+// The inverse of unzipped_order.
+template <class V>
+POSENC_INLINE V natural_order(V values) noexcept {
+#if POSENC_X86_BITS != 0
+  if constexpr (lanes<V> == 16) {
+    return _mm512_castpd_ps(_mm512_permutexvar_pd(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), _mm512_castps_pd(values)));
+  }
+#endif
+  return unzipped_order(values);
 }
 
 POSENC_END_KERNELS

@@ -22,19 +22,30 @@ struct Turn {
   float cos_gain = 1;
   float sin_gain = 1;
 
-  void fill_row(const Positions& positions, std::int64_t token, float* row) const noexcept {
-    std::array<Coordinate, max_axes> coordinates;
-    for (std::int64_t axis = 0; axis < positions.axes(); ++axis) {
-      coordinates[to_size(axis)] = Coordinate::of(positions.at(token, axis));
+  // Writes the rows of tokens [first, first + count).
+  void fill_rows(const Positions& positions, std::int64_t first, std::int64_t count, float* rows) const noexcept {
+    constexpr std::int64_t most = 32;
+    std::array<Coordinate, most * max_axes> coordinates;
+    const std::int64_t axes = positions.axes();
+    const std::int64_t stride = angle_row_size(rates.pairs);
+    for (std::int64_t done = 0; done < count; done += most) {
+      const std::int64_t tokens = count - done < most ? count - done : most;
+      for (std::int64_t axis = 0; axis < axes; ++axis) {
+        for (std::int64_t token = 0; token < tokens; ++token) {
+          coordinates[to_size(token * axes + axis)] = Coordinate::of(positions.at(first + done + token, axis));
+        }
+      }
+      kernel<AngleKernel>()({.rates = &rates,
+                             .minus = minus,
+                             .coordinates = coordinates.data(),
+                             .axes = axes,
+                             .cos_gain = cos_gain,
+                             .sin_gain = sin_gain,
+                             .cos = rows + done * stride,
+                             .sin = rows + done * stride + padded(rates.pairs),
+                             .tokens = tokens,
+                             .row_stride = stride});
     }
-    kernel<AngleKernel>()({.rates = &rates,
-                           .minus = minus,
-                           .coordinates = coordinates.data(),
-                           .axes = positions.axes(),
-                           .cos_gain = cos_gain,
-                           .sin_gain = sin_gain,
-                           .cos = row,
-                           .sin = row + padded(rates.pairs)});
   }
 };
 

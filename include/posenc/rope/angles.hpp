@@ -122,19 +122,17 @@ class Angles {
 namespace detail {
 
 struct AnglesAccess {
-  // Keeps the first `kept` tokens, and adds `count` whose rows `fill_row(token, row)` writes.
-  template <class FillRow>
+  // Keeps the first `kept` tokens, and adds `count` whose rows `fill_rows(rows)` writes.
+  template <class FillRows>
   static Status fill(Angles& angles, std::int64_t kept, std::int64_t count, std::int64_t pairs,
-                     FillRow fill_row) noexcept {
+                     FillRows fill_rows) noexcept {
     if (kept > 0 && pairs != angles.pairs_) {
       return Status::error("the angles hold tokens of dim {}, and cannot take more of dim {}", angles.dim(), 2 * pairs);
     }
     POSENC_TRY(angles.grow(kept + count, pairs, kept > 0 ? 2 * angles.capacity_ : 0));
     angles.tokens_ = kept + count;
     angles.pairs_ = pairs;
-    for (std::int64_t token = 0; token < count && pairs > 0; ++token) {
-      fill_row(token, angles.rows_.get() + (kept + token) * angle_row_size(pairs));
-    }
+    if (count > 0 && pairs > 0) fill_rows(angles.rows_.get() + kept * angle_row_size(pairs));
     return {};
   }
 

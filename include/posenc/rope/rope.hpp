@@ -160,7 +160,7 @@ class Rope {
 
   static Status fill(const detail::Turn& turn, const Positions& positions, std::int64_t kept, Angles& angles) noexcept {
     return detail::AnglesAccess::fill(angles, kept, positions.size(), turn.rates.pairs,
-                                      [&](std::int64_t token, float* row) { turn.fill_row(positions, token, row); });
+                                      [&](float* rows) { turn.fill_rows(positions, 0, positions.size(), rows); });
   }
 
   Status shift_each(const Positions& deltas, const detail::Operand& keys) const noexcept;
@@ -235,7 +235,7 @@ inline Status Rope::shift_all(const Positions& delta, const detail::Operand& key
   POSENC_TRY(detail::check_operands({&keys, 1}, plan_->pairs(), tokens, "deltas"));
   if (delta.at(0) == 0) return {};
   alignas(64) float row[detail::tile_floats];
-  plan_->turn(1).fill_row(delta, 0, row);
+  plan_->turn(1).fill_rows(delta, 0, 1, row);
   detail::turn_tile({&keys, 1}, layout(), {row, 0, plan_->pairs(), 0, tokens});
   return {};
 }

@@ -75,12 +75,14 @@ Status rotate_head(const AnglesView& angles, std::int64_t token, const Layout& l
   const std::int64_t pairs = angles.dim() / 2;
   auto* first =
       reinterpret_cast<std::byte*>(head.data() + detail::first_rotated_channel(layout, std::ssize(head), pairs));
-  detail::Kernel<detail::RotateKernel<T, T>>::run({.source = first,
-                                                   .destination = first,
-                                                   .pairs = pairs,
-                                                   .pairing = layout.pairing,
-                                                   .cos = angles.cos(token).data(),
-                                                   .sin = angles.sin(token).data()});
+  using Kernel = detail::Kernel<detail::RotateKernel<T, T>>;
+  const float* cos = angles.cos(token).data();
+  const float* sin = angles.sin(token).data();
+  if (layout.pairing == Pairing::half) {
+    Kernel::template turn_head<Pairing::half>(first, first, pairs, cos, sin);
+  } else {
+    Kernel::template turn_head<Pairing::interleaved>(first, first, pairs, cos, sin);
+  }
   return {};
 }
 

@@ -81,17 +81,19 @@ struct Table {
     return {};
   }
 
-  void read_row(const Positions& rows, std::int64_t token, float* angles) const noexcept {
-    const auto row = static_cast<std::int64_t>(rows.at(token));
-    copy({cos.at(row, 0), reinterpret_cast<std::byte*>(angles), cos.dim});
-    copy({sin.at(row, 0), reinterpret_cast<std::byte*>(angles + padded(cos.dim)), cos.dim});
+  void read_rows(const Positions& rows, std::int64_t first, std::int64_t count, float* angles) const noexcept {
+    for (std::int64_t token = first; token < first + count; ++token, angles += angle_row_size(cos.dim)) {
+      const auto row = static_cast<std::int64_t>(rows.at(token));
+      copy({cos.at(row, 0), reinterpret_cast<std::byte*>(angles), cos.dim});
+      copy({sin.at(row, 0), reinterpret_cast<std::byte*>(angles + padded(cos.dim)), cos.dim});
+    }
   }
 
   Status rotate(const Positions& rows, const Layout& layout, std::span<const Operand> operands) const noexcept {
     POSENC_TRY(check_rows(rows));
     POSENC_TRY(check_operands(operands, cos.dim, rows.size(), "positions"));
     turn_tokens(operands, layout, cos.dim, 0, rows.size(),
-                [&](std::int64_t token, float* angles) { read_row(rows, token, angles); });
+                [&](std::int64_t first, std::int64_t count, float* angles) { read_rows(rows, first, count, angles); });
     return {};
   }
 
@@ -109,7 +111,7 @@ struct Table {
     alignas(64) float angles[tile_floats];
     const Turn turn = plan.forward();
     for (std::int64_t row = 0; row < cos.tokens && cos.dim > 0; ++row) {
-      turn.fill_row(positions, row, angles);
+      turn.fill_rows(positions, row, 1, angles);
       copy({reinterpret_cast<const std::byte*>(angles), cos.at(row, 0), cos.dim});
       copy({reinterpret_cast<const std::byte*>(angles + padded(cos.dim)), sin.at(row, 0), cos.dim});
     }
@@ -139,7 +141,7 @@ Status look_up(const CosSinTable<T>& table, const Positions& positions, Angles& 
   const detail::Table in = detail::to_read(table);
   POSENC_TRY(in.check_rows(positions));
   return detail::AnglesAccess::fill(angles, 0, positions.size(), in.cos.dim,
-                                    [&](std::int64_t token, float* row) { in.read_row(positions, token, row); });
+                                    [&](float* rows) { in.read_rows(positions, 0, positions.size(), rows); });
 }
 
 /// Turns token t in place by row positions[t] of the caller's table. A position that is not a row is an error.

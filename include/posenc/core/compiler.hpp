@@ -4,9 +4,13 @@
 #if defined(__GNUC__) && defined(__OPTIMIZE__)
 #define POSENC_INLINE [[gnu::always_inline]] inline
 #define POSENC_FLATTEN [[gnu::flatten]]
+#define POSENC_OUTLINE [[gnu::noinline]]
+#define POSENC_COLD [[gnu::cold, gnu::noinline]]
 #define POSENC_UNROLL _Pragma("GCC unroll 16")
 #else
 #define POSENC_INLINE inline
 #define POSENC_FLATTEN
+#define POSENC_OUTLINE
+#define POSENC_COLD
 #define POSENC_UNROLL
 #endif
