@@ -168,6 +168,7 @@ OWN: dict[str, list[Json]] = {
             "rope_theta": 5000,
         },
         {"num_hidden_layers": 2, "compress_ratios": [0, 4], "qk_rope_head_dim": 32, "rope_scaling": YARN},
+        {"num_hidden_layers": 2, "original_max_position_embeddings": 512, "rope_scaling": YARN},
     ],
     "diffusion_gemma_text": GEMMA4,
     "ernie4_5_vl_moe_text": [sections(16, 16, 32)],
@@ -213,8 +214,14 @@ OWN: dict[str, list[Json]] = {
     "modernbert": MODERNBERT,
     "modernbert-decoder": MODERNBERT,
     "muse_glimmer_text": [{"num_hidden_layers": 4, "layer_rope_theta": [10000, 0, 0, 10000]}, LISTED],
-    "olmo3": [BY_TYPE, LISTED],
-    "olmo_hybrid": [HYBRID, {"num_hidden_layers": 2}, {"rope_theta": None}, {"rope_parameters": {"rope_theta": None}}],
+    "olmo3": [BY_TYPE, LISTED, GEMMA3[2]],
+    "olmo_hybrid": [
+        HYBRID,
+        {"num_hidden_layers": 2},
+        {"rope_theta": None},
+        {"rope_parameters": {"rope_theta": None}},
+        {"rope_theta": None, "rope_scaling": {**YARN, "rope_theta": 30000.0}},
+    ],
     "paddleocr_vl_text": [sections(32, 16, 16)],
     "phi3": PHI3,
     "phi4_multimodal": PHI3,
@@ -260,6 +267,6 @@ def as_transformers_reads(fields: Json) -> Json:
         return {"model_type": family, "text_config": fields | {"model_type": "persimmon"}}
     if family == "minimax_m2" and "rotary_dim" in fields:
         fields.setdefault("partial_rotary_factor", fields["rotary_dim"] / fields.get("head_dim", 128))
-    if "gemma" in family and "type" in text.get("rope_scaling", {}):
+    if ("gemma" in family or family == "olmo3") and "type" in text.get("rope_scaling", {}):
         text["rope_scaling"]["rope_type"] = text["rope_scaling"]["type"]
     return fields

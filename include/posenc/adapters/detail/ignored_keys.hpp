@@ -33,6 +33,7 @@ inline void warn_of_ignored_keys(const Setting& root, const TextModel& model, co
       const bool is_outer = object.path() != text.path();
       if (!setting.is_filled() || (is_outer && setting.equals(text.peek(key)))) continue;
       if (setting.was_read() && !(is_outer && text.peek(key).given())) continue;
+      if (contains(key, "max_position") && setting.equals(Json(positions.trained_length))) continue;
       const auto holds = [&](const LayerPositions& layer) { return repeats_what_holds(key, setting, layer); };
       if (std::ranges::any_of(positions.layers, holds)) continue;
       setting.warn(is_outer ? "it is ignored: the text model's settings are in " + text.path()

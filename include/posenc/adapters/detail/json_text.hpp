@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -37,34 +38,39 @@ inline std::size_t opaque_length(std::string_view text) {
   return std::min(end + 1, text.size());
 }
 
-// The parser has no option for Python's NaN and Infinity, nor for trailing commas. Quotes the first, so that they are
-// an error only where a number is needed, and blanks the second.
-inline std::string to_standard_json(std::string_view text) {
+inline constexpr std::array<std::string_view, 3> python_numbers{"NaN", "Infinity", "-Infinity"};
+
+// The parser has no option for Python's NaN and Infinity, nor for trailing commas, nor to limit nesting. This quotes
+// the first, so that they are an error only where a number is needed, and blanks the second.
+inline Result<std::string> to_standard_json(std::string_view text) {
   std::string standard;
   std::size_t comma = std::string::npos;  // The last token, if it is a comma.
+  std::size_t depth = 0;
   while (!text.empty()) {
     const char first = text.front();
-    std::size_t length = opaque_length(text);
-    std::string_view quote;
-    if (length == 0) {
-      length = 1;
-      for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
-        if (first != word.front() || !text.starts_with(word)) continue;
-        length = word.size();
-        quote = "\"";
-      }
+    const auto word = std::ranges::find_if(
+        python_numbers, [&](std::string_view number) { return first == number.front() && text.starts_with(number); });
+    const std::size_t length =
+        word != python_numbers.end() ? word->size() : std::max<std::size_t>(opaque_length(text), 1);
+    if ((first == '{' || first == '[') && ++depth > max_nesting) return Error{too_deep};
+    if ((first == '}' || first == ']') && depth > 0) {
+      --depth;
+      if (comma != std::string::npos) standard[comma] = ' ';
     }
-    if ((first == '}' || first == ']') && comma != std::string::npos) standard[comma] = ' ';
     const bool is_token = first != '/' && first != ' ' && first != '\t' && first != '\r' && first != '\n';
     if (is_token) comma = first == ',' ? standard.size() : std::string::npos;
-    standard.append(quote).append(text.substr(0, length)).append(quote);
+    if (word != python_numbers.end()) {
+      standard += in_quotes(*word);
+    } else {
+      standard += text.substr(0, length);
+    }
     text.remove_prefix(length);
   }
   return standard;
 }
 
-// A pass that builds nothing. It gets the parser's message without an exception, stops at the nesting limit, and sees
-// repeated keys, of which the parser keeps only the last.
+// A pass that builds nothing. It gets the parser's message without an exception, and sees repeated keys, of which the
+// parser keeps only the last.
 class JsonCheck final : public Json::json_sax_t {
  public:
   std::string error;
@@ -101,8 +107,7 @@ class JsonCheck final : public Json::json_sax_t {
  private:
   bool open() {
     keys_.emplace_back();
-    if (keys_.size() > max_nesting) error = too_deep;
-    return error.empty();
+    return true;
   }
 
   bool close() {
@@ -116,13 +121,15 @@ class JsonCheck final : public Json::json_sax_t {
 inline Result<Json> parse_json(std::string_view text, std::vector<std::string>& warnings) {
   if (text.size() > max_config_bytes) return Error{too_large};
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) return Error{"it is UTF-16; save it as UTF-8"};
-  const std::string standard = to_standard_json(text);
+  if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) return Error{"it is empty"};
+  const Result<std::string> standard = to_standard_json(text);
+  if (!standard.ok()) return Error{standard.message()};
   JsonCheck check;
-  if (!Json::sax_parse(standard, &check, Json::input_format_t::json, true, true)) return Error{check.error};
+  if (!Json::sax_parse(standard.value(), &check, Json::input_format_t::json, true, true)) return Error{check.error};
   for (const std::string& key : check.repeated_keys) {
     warnings.push_back("the key " + in_quotes(key) + " stands twice in one object; the last one counts");
   }
-  return Json::parse(standard, nullptr, false, true);
+  return Json::parse(standard.value(), nullptr, false, true);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): `levels` bounds it.

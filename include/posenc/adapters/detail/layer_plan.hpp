@@ -153,7 +153,7 @@ inline bool model_rotates(const TextModel& model) {
       return type.equals(Json("rope"));
     }
     case Quirk::olmo_hybrid: {
-      const Setting inner = model["rope_parameters"]["rope_theta"];
+      const Setting inner = model[model["rope_scaling"].is_filled() ? "rope_scaling" : "rope_parameters"]["rope_theta"];
       return !inner.is_null() && (inner.given() || !model["rope_theta"].is_null());
     }
     case Quirk::roformer:

@@ -38,6 +38,11 @@ class RopeBlocks {
     for (const Setting& block : {scaling_, parameters_}) {
       if (block.given() && !block.is_object()) block.fail("it must be an object");
     }
+    if (default_.given() && parameters_.is_object() && !parameters_.is_filled() && !scaling_.is_filled()) {
+      model.findings.warn(parameters_.path() + " is empty, so the default of " + model.name() +
+                          " holds; Transformers would drop that default");
+    }
+    model[model.family.sliding.base_key].mark_as_read();  // It is no mistake in a model without sliding layers.
   }
 
   [[nodiscard]] RopeBlock of(const LayerPlan& layer) const {

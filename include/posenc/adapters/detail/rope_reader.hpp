@@ -60,7 +60,7 @@ class RopeReader {
   static QueryTemperature temperature(const Setting& beta, double default_beta, const Setting& length,
                                       std::int64_t default_length, std::int64_t offset) {
     const Result<QueryTemperature> result =
-        QueryTemperature::create({.beta = beta.not_negative().value_or(default_beta),
+        QueryTemperature::create({.beta = beta.weight().value_or(default_beta),
                                   .trained_length = length.integer(1, max_length).value_or(default_length),
                                   .offset = offset});
     if (result.ok()) return result.value();
@@ -101,10 +101,7 @@ class RopeReader {
 
     const ScalingRead scaling = ScalingReader(model_, scaling_block, options.dim / 2).read();
     options.scaling = scaling.scaling;
-    if (is_proportional) {
-      const Setting share = keys["partial_rotary_factor"].or_else(model_["partial_rotary_factor"]);
-      options.scaling = options.scaling | Proportional{share.share().value_or(default_share())};
-    }
+    if (is_proportional) options.scaling = options.scaling | read_proportional(found, keys);
     if (model_.has(Quirk::nanochat)) options.scaling = options.scaling | Backwards{};
     options.axes = read_axes(scaling_block, keys, options.dim / 2);
     if (model_.has(Quirk::ministral3)) {
@@ -134,6 +131,7 @@ class RopeReader {
     if (found.takes_new_scaling || found.default_base > 0) found.outer_base.yield_to(base);
     if (!base.given() && found.default_base == 0) inner.fail("each type of layer needs its base");
     const double value = base.above(1).value_or(found.default_base);
+    if (!base.given()) model_.note_default(inner.is_null() ? inner : found.outer_base, value);
     if (model_.has(Quirk::muse_glimmer)) {
       for (const Setting& listed : for_each_layer(model_, model_["layer_rope_theta"], true)) {
         if (listed.number() != 0 && listed.number() != value)
@@ -148,6 +146,14 @@ class RopeReader {
   }
 
   [[nodiscard]] double default_share() const { return model_.family.share > 0 ? model_.family.share : 1; }
+
+  [[nodiscard]] Proportional read_proportional(const RopeBlock& found, const Scope& keys) const {
+    const bool is_partial = model_.family.share > 0;
+    const Setting share =
+        keys["partial_rotary_factor"].or_else(is_partial ? found.outer_share : model_["partial_rotary_factor"]);
+    if (is_partial && !share.given()) share.fail("proportional scaling needs it in " + model_.name());
+    return {share.share().value_or(1)};
+  }
 
   // `width`, if a Rope can have it. `cause` is the setting that it comes from.
   static std::int64_t checked_width(std::int64_t width, std::int64_t head_dim, const Setting& cause) {
@@ -194,6 +200,9 @@ class RopeReader {
     }
 
     const Setting share = inner.or_else(found.outer_share);
+    if (model_.has(Quirk::deepseek_v4) && found.block.origin == Origin::file && inner.given()) {
+      inner.fail("Transformers overwrites it in deepseek_v4; give it at the top level, or for each type of layer");
+    }
     found.outer_share.yield_to(inner);
     if (!share.given() && counted.given()) {
       return checked_width(counted.integer(2, max_rotary_dim).value_or(2), plan.head_dim, counted);

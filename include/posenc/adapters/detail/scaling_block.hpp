@@ -43,8 +43,7 @@ struct ScalingRead {
 };
 
 inline std::string canonical_type(const Setting& setting) {
-  std::string type = setting.text().value_or("default");
-  for (char& letter : type) letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+  const std::string type = lower_case(setting.text().value_or("default"));
   if (type == "su") return "longrope";
   return type == "mrope" ? "default" : type;
 }
@@ -82,7 +81,7 @@ class ScalingReader {
       type_.fail("it must be default, linear, dynamic, yarn, llama3, longrope or proportional");
     }
     if (model_.family.head == HeadWidth::latent && !type.empty()) {
-      const double weight = block_["mscale_all_dim"].not_negative().value_or(0);
+      const double weight = block_["mscale_all_dim"].weight().value_or(0);
       read_.softmax_factor = Yarn{.factor = read_.factor, .mscale_all_dim = weight}.softmax_factor();
     }
     return read_;
@@ -113,7 +112,7 @@ class ScalingReader {
   }
 
   double read_factor(const Setting& setting, double if_absent = 1) {
-    read_.factor = setting.above(0).value_or(if_absent);
+    read_.factor = setting.factor().value_or(if_absent);
     if (setting.given() && read_.factor < 1) setting.warn("a factor below 1 shrinks the window");
     return read_.factor;
   }
@@ -121,7 +120,8 @@ class ScalingReader {
   // Nothing if neither the file nor the family gives it.
   [[nodiscard]] std::optional<std::int64_t> stated_trained_length() const {
     const Setting inner = block_[trained_length_key];
-    Setting outer = model_[origin_ == Origin::file_by_type ? "" : trained_length_key];
+    const bool outer_counts = origin_ != Origin::file_by_type && !model_.has(Quirk::deepseek_v4);
+    Setting outer = model_[outer_counts ? trained_length_key : ""];
     if (model_.has(Quirk::phi3)) {
       outer = outer.or_else(Setting::built_in("4096", "the family's outer default", model_.findings));
     }
@@ -162,7 +162,9 @@ class ScalingReader {
       read_.name = "ntk";
       read_.scaling = Ntk{read_factor(block_["alpha"])};
       // Published files carry these beside alpha, at values that do nothing.
-      for (const std::string_view key : {"factor", "beta_fast", "beta_slow", "mscale", "mscale_all_dim"}) block_[key];
+      for (const std::string_view key : {"factor", "beta_fast", "beta_slow", "mscale", "mscale_all_dim"}) {
+        block_[key].mark_as_read();
+      }
       return;
     }
     read_.scaling = DynamicNtk{.factor = read_factor(required("factor")), .trained_length = model_.sizes.length};
@@ -171,8 +173,8 @@ class ScalingReader {
   Yarn read_bands() {
     Yarn yarn{.trained_length = read_trained_length(), .truncate = block_["truncate"].flag(true)};
     // As in Transformers, 0 stands for the default.
-    if (const double fast = block_["beta_fast"].not_negative().value_or(0); fast > 0) yarn.beta_fast = fast;
-    if (const double slow = block_["beta_slow"].not_negative().value_or(0); slow > 0) yarn.beta_slow = slow;
+    if (const double fast = block_["beta_fast"].weight().value_or(0); fast > 0) yarn.beta_fast = fast;
+    if (const double slow = block_["beta_slow"].weight().value_or(0); slow > 0) yarn.beta_slow = slow;
     if (yarn.beta_fast < yarn.beta_slow) {
       block_["beta_fast"]
           .or_else(block_["beta_slow"])
@@ -186,12 +188,12 @@ class ScalingReader {
     Yarn yarn = read_bands();
     const Setting factor = block_["factor"].is_null() ? block_["factor"] : required("factor");
     read_.stretch = yarn.factor = read_factor(factor, window_ratio(yarn.trained_length));
-    yarn.attention_factor = block_["attention_factor"].above(0);
+    yarn.attention_factor = block_["attention_factor"].factor();
     if (model_.has(Quirk::deepseek_v4) && origin_ != Origin::file_by_type && !yarn.attention_factor) {
       yarn.attention_factor = 1;
     }
-    yarn.mscale = block_["mscale"].not_negative().value_or(0);
-    yarn.mscale_all_dim = block_["mscale_all_dim"].not_negative().value_or(0);
+    yarn.mscale = block_["mscale"].weight().value_or(0);
+    yarn.mscale_all_dim = block_["mscale_all_dim"].weight().value_or(0);
     if (yarn.mscale != 0 && yarn.mscale != 1 && yarn.mscale_all_dim == 0) {
       block_["mscale"].warn("it is ignored without mscale_all_dim");
     }
@@ -202,8 +204,8 @@ class ScalingReader {
   void read_llama3() {
     const Llama3 policy{.factor = read_factor(required("factor")),
                         .trained_length = read_trained_length(),
-                        .low_freq_factor = required("low_freq_factor").above(0).value_or(1),
-                        .high_freq_factor = required("high_freq_factor").above(0).value_or(1)};
+                        .low_freq_factor = required("low_freq_factor").factor().value_or(1),
+                        .high_freq_factor = required("high_freq_factor").factor().value_or(1)};
     if (policy.high_freq_factor < policy.low_freq_factor) {
       block_["high_freq_factor"].fail("it may not be the lower one, and " + block_["low_freq_factor"].described());
     }
@@ -213,7 +215,7 @@ class ScalingReader {
   [[nodiscard]] std::vector<double> read_divisors(std::string_view key) const {
     std::vector<double> divisors;
     for (const Setting& entry : required(key).items(pairs_, pairs_, ", one for each rotated pair")) {
-      divisors.push_back(entry.above(0).value_or(1));
+      divisors.push_back(entry.factor().value_or(1));
     }
     return divisors;
   }
@@ -224,10 +226,10 @@ class ScalingReader {
                     .long_factors = read_divisors("long_factor")};
     read_.stretch = policy.factor = read_factor(block_["factor"], window_ratio(policy.trained_length));
     if (model_.has(Quirk::phimoe)) {
-      policy.short_magnitude = required("short_mscale").above(0);
-      policy.long_magnitude = required("long_mscale").above(0);
+      policy.short_magnitude = required("short_mscale").factor();
+      policy.long_magnitude = required("long_mscale").factor();
     } else {
-      policy.short_magnitude = policy.long_magnitude = block_["attention_factor"].above(0);
+      policy.short_magnitude = policy.long_magnitude = block_["attention_factor"].factor();
     }
     read_.scaling = policy;
   }

@@ -80,8 +80,12 @@ class Setting {
   Setting operator[](std::string_view key) const {
     if (given() && !is_object()) fail("it must be an object");
     Setting member = peek(key);
-    if (member.json_ != nullptr) findings_->seen.insert(member.json_);
+    member.mark_as_read();
     return member;
+  }
+
+  void mark_as_read() const {
+    if (json_ != nullptr) findings_->seen.insert(json_);
   }
 
   [[nodiscard]] std::vector<std::string_view> keys() const {
@@ -112,7 +116,8 @@ class Setting {
     if (!given()) return std::nullopt;
     const auto* real = json_->get_ptr<const double*>();
     if (is_number() && (real == nullptr || is_finite(*real))) return json_->get<double>();
-    fail(json_->is_string() ? "it must be a finite number, without quotes" : "it must be a finite number");
+    fail(json_->is_string() && !is_python_number() ? "it must be a finite number, without quotes"
+                                                   : "it must be a finite number");
     return std::nullopt;
   }
 
@@ -121,9 +126,15 @@ class Setting {
     return keep_if(value, value > bound, "it must be above " + number_text(bound));
   }
 
-  [[nodiscard]] std::optional<double> not_negative() const {
+  // The bounds on these two keep frequencies and magnitudes within what a Rope takes, so that the key is named here.
+  [[nodiscard]] std::optional<double> factor() const {
+    const std::optional<double> value = above(0);
+    return keep_if(value, value >= 1e-6 && value <= 1e12, "it must be from 1e-6 to 1e12");
+  }
+
+  [[nodiscard]] std::optional<double> weight() const {
     const std::optional<double> value = number();
-    return keep_if(value, value >= 0, "it may not be negative");
+    return keep_if(value, value >= 0 && value <= 1e12, "it must be from 0 to 1e12");
   }
 
   [[nodiscard]] std::optional<double> share() const {
@@ -163,7 +174,9 @@ class Setting {
     if (is_object()) return path_ + " is an object";
     if (is_list()) return path_ + " is a list of " + std::to_string(json_->size());
     if (const auto* real = json_->get_ptr<const double*>()) return path_ + Status::error(" is {}", *real).message();
-    if (const auto* string = json_->get_ptr<const std::string*>()) return path_ + " is " + in_quotes(*string);
+    if (const auto* string = json_->get_ptr<const std::string*>()) {
+      return path_ + " is " + (is_python_number() ? *string : in_quotes(*string));
+    }
     return path_ + " is " + json_->dump();
   }
 
@@ -176,6 +189,11 @@ class Setting {
   }
 
  private:
+  [[nodiscard]] bool is_python_number() const {
+    const auto* string = json_->get_ptr<const std::string*>();
+    return string != nullptr && std::ranges::find(python_numbers, *string) != python_numbers.end();
+  }
+
   [[nodiscard]] std::optional<double> keep_if(std::optional<double> value, bool holds, const std::string& rule) const {
     if (!value || holds) return value;
     fail(rule);
@@ -202,6 +220,12 @@ struct Scope {
 };
 
 inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
+inline std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+  return lower;
+}
 
 inline bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices) {
   return std::ranges::find(choices, text) != choices.end();

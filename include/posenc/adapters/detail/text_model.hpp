@@ -21,19 +21,31 @@ struct TextModel {
   const Family& family;
   Scope config;
   Findings& findings;
-  Sizes sizes{};  // head_dim is filled in, and under MLA it is the whole head's.
+  bool is_borrowed = false;  // The caller chose the family, so the file may name its settings in another way.
+  Sizes sizes{};             // head_dim is filled in, and under MLA it is the whole head's.
   std::int64_t latent_rotated = 0;
 
   Setting operator[](std::string_view key) const { return config[key]; }
   [[nodiscard]] bool has(Quirk quirk) const { return family.quirk == quirk; }
   [[nodiscard]] std::string name() const { return std::string(family.name); }
+
+  // A key that is left out asks for the default. A null one, or one of another family, may not mean that.
+  void note_default(const Setting& absent, double value) const {
+    if (is_borrowed || absent.is_null()) absent.warn("the default of " + name() + " is used, " + number_text(value));
+  }
+
+  [[nodiscard]] std::int64_t size(const Setting& setting, std::int64_t most, std::int64_t by_default) const {
+    if (!setting.given()) note_default(setting, static_cast<double>(by_default));
+    return setting.integer(1, most).value_or(by_default);
+  }
 };
 
 inline bool is_position_key(std::string_view key) {
-  for (const std::string_view part : {"rope_", "_rope", "rotary", "alibi", "ntk", "yarn"}) {
-    if (contains(key, part)) return true;
+  const std::string lower = lower_case(key);
+  for (const std::string_view part : {"rope_", "_rope", "rotary", "alibi", "ntk", "yarn", "_theta", "max_position"}) {
+    if (contains(lower, part)) return true;
   }
-  return key == "rope";
+  return lower.starts_with("rope");
 }
 
 inline void refuse_type(const std::string& subject, std::string_view name, Findings& findings) {
@@ -86,7 +98,7 @@ inline std::optional<TextModel> find_text_model(const Setting& root, const std::
   const Family* family = find_family(name);
   if (family == nullptr) refuse_type(subject, name, findings);
   if (findings.failed()) return std::nullopt;
-  return TextModel{*family, std::move(scope), findings};
+  return TextModel{*family, std::move(scope), findings, !chosen.empty() && !stated.equals(Json(chosen))};
 }
 
 // A size under its usual name or the family's own.
@@ -102,16 +114,19 @@ inline std::int64_t read_layer_count(const TextModel& model) {
   if (model.has(Quirk::nemotron_h)) {
     const std::size_t listed = model["layers_block_type"].items(1, max_layers).size();
     if (listed > 0) return static_cast<std::int64_t>(listed);
+    const std::size_t letters = model["hybrid_override_pattern"].text().value_or("").size();
+    if (letters > to_size(max_layers)) model["hybrid_override_pattern"].fail("it may list at most 10000 layers");
+    if (letters > 0 && !model.findings.failed()) return static_cast<std::int64_t>(letters);
   }
   const Setting own = model[family.keys.layers];
   const Setting usual = model["num_hidden_layers"];
   // With an encoder, num_hidden_layers is the encoder's; T5's decoder has as many unless it says otherwise.
   if (family.encoding == Encoding::buckets) {
-    return model["num_decoder_layers"].or_else(own).or_else(usual).integer(1, max_layers).value_or(family.sizes.layers);
+    return model.size(model["num_decoder_layers"].or_else(own).or_else(usual), max_layers, family.sizes.layers);
   }
   const bool own_only = family.has_encoder || model.has(Quirk::longcat) || (model.has(Quirk::hrm) && own.given());
   const Setting count = own_only ? own : size_setting(model, "num_hidden_layers", family.keys.layers);
-  return count.integer(1, max_layers).value_or(family.sizes.layers);
+  return model.size(count, max_layers, family.sizes.layers);
 }
 
 inline void read_head_dim(TextModel& model) {
@@ -133,7 +148,7 @@ inline void read_head_dim(TextModel& model) {
     if (family.head == HeadWidth::derived && *width != derived)
       stated.fail("in " + model.name() + " it is " + quotient);
   } else if (family.sizes.head_dim > 0 && !stated.is_null()) {
-    sizes.head_dim = family.sizes.head_dim;
+    sizes.head_dim = model.size(stated, max_width, family.sizes.head_dim);
   } else {
     sizes.head_dim = derived;
     if (derived == 0) stated.fail(quotient + " (hidden_size, num_attention_heads) leaves no channel for a head");
@@ -145,11 +160,10 @@ inline void read_sizes(TextModel& model) {
   const Keys& keys = model.family.keys;
   const Sizes& usual = model.family.sizes;
   model.sizes = {
-      .hidden = size_setting(model, "hidden_size", keys.hidden).integer(1, max_width).value_or(usual.hidden),
-      .heads = size_setting(model, "num_attention_heads", keys.heads).integer(1, max_width).value_or(usual.heads),
+      .hidden = model.size(size_setting(model, "hidden_size", keys.hidden), max_width, usual.hidden),
+      .heads = model.size(size_setting(model, "num_attention_heads", keys.heads), max_width, usual.heads),
       .layers = read_layer_count(model),
-      .length =
-          size_setting(model, "max_position_embeddings", keys.length).integer(1, max_length).value_or(usual.length),
+      .length = model.size(size_setting(model, "max_position_embeddings", keys.length), max_length, usual.length),
   };
   if (model.has(Quirk::zamba2) && model["use_long_context"].flag(false)) model.sizes.length = 16384;
   read_head_dim(model);

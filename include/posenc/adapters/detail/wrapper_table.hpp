@@ -20,6 +20,8 @@ inline constexpr std::string_view paligemma_text = R"({"num_hidden_layers": 18})
 
 inline constexpr std::string_view xdrope =
     "its XD-RoPE gives the two channels of a pair different axes, which is not a rotation";
+inline constexpr std::string_view disentangled = "posenc does not describe its disentangled relative attention";
+inline constexpr std::string_view recurrent = "it has no attention, and so no position encoding";
 
 // clang-format off
 inline constexpr Wrapper wrappers[] = {  // NOLINT(modernize-avoid-c-arrays)
@@ -102,8 +104,16 @@ inline constexpr Wrapper wrappers[] = {  // NOLINT(modernize-avoid-c-arrays)
 
 inline constexpr Refusal refusals[] = {  // NOLINT(modernize-avoid-c-arrays)
   {"blt", "it is four transformers, each with position settings of its own"},
+  {"deberta", disentangled},
+  {"deberta-v2", disentangled},
+  {"falcon_mamba", recurrent},
   {"hunyuan_vl", xdrope},
   {"hunyuan_vl_text", xdrope},
+  {"mamba", recurrent},
+  {"mamba2", recurrent},
+  {"pi0", "it is two transformers that drive a robot, each with position settings of its own"},
+  {"rwkv", recurrent},
+  {"xlstm", recurrent},
 };
 // clang-format on
 
