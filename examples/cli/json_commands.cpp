@@ -12,6 +12,7 @@ namespace cli {
 namespace {
 
 using Json = nlohmann::ordered_json;
+using Input = nlohmann::json;  // The ordered kind copies members as it grows, recursing as deep as they nest.
 
 struct Tokens {
   std::vector<std::array<double, 3>> coordinates;  // A plain position stands on every axis.
@@ -19,23 +20,24 @@ struct Tokens {
   std::vector<float> channels;
 };
 
-bool is_list_of_numbers(const Json& list, std::size_t size) {
-  return list.is_array() && list.size() == size && std::all_of(list.begin(), list.end(), std::mem_fn(&Json::is_number));
+bool is_list_of_numbers(const Input& list, std::size_t size) {
+  return list.is_array() && list.size() == size &&
+         std::all_of(list.begin(), list.end(), std::mem_fn(&Input::is_number));
 }
 
 Result<Tokens> read_tokens(std::istream& stream, std::size_t head_dim) {
-  Json input;
+  Input input;
   try {
-    input = Json::parse(stream, nullptr, true, true);
-  } catch (const Json::exception& error) {
+    input = Input::parse(stream, nullptr, true, true);
+  } catch (const Input::exception& error) {
     const std::string cause = error.what();
     return Error{"standard input is not valid JSON: " + cause.substr(cause.find("] ") + 2, 200)};
   }
   for (const std::string key : {"positions", "heads"}) {
     if (!input.contains(key) || !input[key].is_array()) return Error{"standard input needs a list named " + key};
   }
-  const Json& positions = input["positions"];
-  const Json& heads = input["heads"];
+  const Input& positions = input["positions"];
+  const Input& heads = input["heads"];
   if (positions.size() != heads.size()) {
     return Error{"there are " + std::to_string(positions.size()) + " positions and " + std::to_string(heads.size()) +
                  " heads; each position needs one head"};
@@ -44,7 +46,7 @@ Result<Tokens> read_tokens(std::istream& stream, std::size_t head_dim) {
   Tokens tokens;
   for (std::size_t token = 0; token < heads.size(); ++token) {
     const std::string index = "[" + std::to_string(token) + "]";
-    const Json& position = positions[token];
+    const Input& position = positions[token];
     if (!position.is_number() && !is_list_of_numbers(position, 3)) {
       return Error{"positions" + index + " must be a number, or three numbers [t, h, w]"};
     }

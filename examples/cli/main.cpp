@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 #include <exception>
+#include <filesystem>
 #include <fstream>
 #include <iostream>
 #include <utility>
@@ -64,6 +65,9 @@ Result<std::string> run(const std::string& command, Arguments& arguments) {
   if (arguments.scalings.empty()) arguments.scalings.emplace_back();
   std::vector<NamedModel> models;
   for (const std::string& file : arguments.files) {
+    if (std::error_code ignored; std::filesystem::equivalent(file, arguments.output, ignored)) {
+      return Error{file + " is an input, and -o would overwrite it"};
+    }
     for (const std::string& scaling : arguments.scalings) {
       Result<NamedModel> loaded = load({.file = file, .family = arguments.family, .scaling = scaling});
       if (!loaded.ok()) return Error{loaded.message()};
