@@ -1,29 +1,17 @@
 // The reader against what Transformers' own attention code does. tools/models/ records that.
-#include <gtest/gtest.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
-#include <fstream>
-#include <nlohmann/json.hpp>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "posenc/adapters/hugging_face.hpp"
+#include "common.hpp"
 
+namespace posenc::testing {
 namespace {
-
-using nlohmann::json;
-using posenc::LayerPositions;
-using posenc::Rope;
-
-const std::filesystem::path models = POSENC_TEST_DATA "/models";
-
-json load(const std::filesystem::path& path) { return json::parse(std::ifstream(path)); }
 
 // Transformers computes in float32.
 void expect_close(double actual, double expected, const char* what, double tolerance = 1e-6) {
@@ -33,11 +21,10 @@ void expect_close(double actual, double expected, const char* what, double toler
 void expect_rotated(const Rope& rope, const json& position, const std::vector<double>& expected) {
   std::array<std::int64_t, 3> axes{};
   for (std::size_t axis = 0; axis < 3; ++axis) axes[axis] = position.is_array() ? position[axis] : position;
-  std::vector<float> head;
-  for (std::size_t c = 0; c < expected.size(); ++c) head.push_back((static_cast<float>((37 * c + 11) % 101) - 50) / 64);
-  const posenc::Heads<float> view(head.data(), {.tokens = 1, .heads = 1, .dim = std::ssize(head)});
-  const posenc::Status status = position.is_array() ? rope.apply(std::array<std::array<std::int64_t, 3>, 1>{axes}, view)
-                                                    : rope.apply(posenc::Range{axes[0], 1}, view);
+  std::vector<float> head = known_head(expected.size());
+  const Heads<float> view(head.data(), {.tokens = 1, .heads = 1, .dim = std::ssize(head)});
+  const Status status = position.is_array() ? rope.apply(std::array<std::array<std::int64_t, 3>, 1>{axes}, view)
+                                            : rope.apply(Range{axes[0], 1}, view);
   ASSERT_TRUE(status.ok()) << status.message();
   const double tolerance = 2e-6 + 3e-7 * static_cast<double>(std::ranges::max(axes));
   for (std::size_t c = 0; c < head.size(); ++c) ASSERT_NEAR(head[c], expected[c], tolerance) << position << ", " << c;
@@ -49,7 +36,7 @@ void expect_check(const LayerPositions& layer, const json& check) {
   ASSERT_EQ(rope.dim(), check["rotary_dim"]);
   EXPECT_EQ(layer.rotary_offset(), check["rotary_offset"]);
   if (rope.dim() > 0) {
-    EXPECT_EQ(rope.layout().pairing == posenc::Pairing::half ? "half" : "interleaved", check["pairing"]);
+    EXPECT_EQ(rope.layout().pairing == Pairing::half ? "half" : "interleaved", check["pairing"]);
   }
   for (std::size_t pair = 0; pair < rope.frequencies().values.size(); ++pair) {
     expect_close(rope.frequencies().values[pair], check["inverse_frequencies"][pair], "frequency");
@@ -63,10 +50,10 @@ void expect_check(const LayerPositions& layer, const json& check) {
 
 TEST(Conformance, EveryCaseMatches) {
   int cases = 0;
-  for (const auto& entry : std::filesystem::directory_iterator(models / "cases")) {
+  for (const auto& entry : std::filesystem::directory_iterator(recorded_models / "cases")) {
     SCOPED_TRACE(entry.path().filename());
-    const json recorded = load(entry.path());
-    const auto model = posenc::hugging_face::read_json(recorded["config"]);
+    const json recorded = load_json(entry.path());
+    const auto model = hugging_face::read_json(recorded["config"]);
     EXPECT_TRUE(model.ok()) << model.message();
     if (!model.ok()) continue;
     for (const json& check : recorded["checks"]) expect_check(model.value().layers.at(check["layer"]), check);
@@ -87,11 +74,11 @@ void expect_rotation(const LayerPositions& layer, const json& expected, std::int
   if (turning.empty()) return;
 
   EXPECT_EQ(layer.rotary_offset(), expected["offset"]);
-  EXPECT_EQ(rope.layout().pairing == posenc::Pairing::half ? rope.dim() / 2 : 1, expected["stride"]);
+  EXPECT_EQ(rope.layout().pairing == Pairing::half ? rope.dim() / 2 : 1, expected["stride"]);
   expect_close(rope.frequencies().magnitude, expected["magnitude"], "magnitude");
   expect_close(layer.softmax_scale_factor, expected["softmax"], "softmax factor");
   std::array<float, 1> temperature{};
-  EXPECT_TRUE(layer.query_temperature.factors(posenc::Range{length - 1, 1}, temperature).ok());
+  EXPECT_TRUE(layer.query_temperature.factors(Range{length - 1, 1}, temperature).ok());
   expect_close(temperature[0], expected["temperature"], "temperature", 1e-5);  // Recorded to six digits.
 
   // These come from a float32 sine and cosine, which add their rounding to that of the frequency.
@@ -126,14 +113,14 @@ TEST(Sweep, EveryRunMatchesOrIsRefusedOnPurpose) {
       "step3p7 parameters",
       "step3p7 partial",
   };
-  const json sweep = load(models / "sweep.json");
+  const json sweep = load_json(recorded_models / "sweep.json");
   std::set<std::string> matched;
   for (const json& run : sweep["runs"]) {
     const std::string name = run[0].get<std::string>() + " " + run[1].get<std::string>();
     json config = sweep["configs"][run[2].get<std::size_t>()];
     config["model_type"] = run[0];
     SCOPED_TRACE(name + ": " + config.dump());
-    const auto model = posenc::hugging_face::read_json(config);
+    const auto model = hugging_face::read_json(config);
     EXPECT_EQ(model.ok(), !refused.contains(name)) << model.message();
     if (!model.ok()) continue;
     const std::vector<LayerPositions>& layers = model.value().layers;
@@ -149,4 +136,17 @@ TEST(Sweep, EveryRunMatchesOrIsRefusedOnPurpose) {
   EXPECT_GE(matched.size(), 187U);
 }
 
+TEST(Sweep, FamiliesThatCouldNotBeMeasuredAreRefusedByName) {
+  const json sweep = load_json(recorded_models / "sweep.json");
+  int families = 0;
+  for (const json& run : sweep["unmeasured"]) {
+    if (run[1] != "defaults") continue;
+    const std::string name = run[0];
+    EXPECT_TRUE(refused(hugging_face::read_json({{"model_type", name}}), {name.c_str(), "cannot be read: "}));
+    ++families;
+  }
+  EXPECT_EQ(families, 2);
+}
+
 }  // namespace
+}  // namespace posenc::testing
