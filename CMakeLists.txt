@@ -14,6 +14,8 @@ target_include_directories(posenc INTERFACE
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 
 include(cmake/Xsimd.cmake)
+include(cmake/posencDispatch.cmake)
+posenc_add_dispatch(${PROJECT_SOURCE_DIR}/src)
 
 if(POSENC_INSTALL)
   include(cmake/Install.cmake)

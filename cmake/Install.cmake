@@ -13,4 +13,5 @@ install(EXPORT posenc NAMESPACE posenc:: FILE posencTargets.cmake DESTINATION ${
 configure_package_config_file(cmake/posencConfig.cmake.in posencConfig.cmake INSTALL_DESTINATION ${package_dir})
 write_basic_package_version_file(posencConfigVersion.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES ${PROJECT_BINARY_DIR}/posencConfig.cmake ${PROJECT_BINARY_DIR}/posencConfigVersion.cmake
-  cmake/posencFindXsimd.cmake DESTINATION ${package_dir})
+  cmake/posencFindXsimd.cmake cmake/posencDispatch.cmake DESTINATION ${package_dir})
+install(DIRECTORY src DESTINATION ${package_dir})

@@ -15,6 +15,10 @@ TYPED_TEST_SUITE(Conversion, HalfTypes, );
 
 constexpr Range one_token{.first = 0, .count = 1};
 
+// 31 pairs are a vector of each width and a scalar tail; 32 have a kernel of their own.
+constexpr std::array<std::pair<std::size_t, Pairing>, 4> widths{
+    {{31, Pairing::half}, {31, Pairing::interleaved}, {32, Pairing::half}, {32, Pairing::interleaved}}};
+
 bool same(float a, float b) {
   return std::isnan(a) ? std::isnan(b) : std::bit_cast<std::uint32_t>(a) == std::bit_cast<std::uint32_t>(b);
 }
@@ -49,14 +53,16 @@ TYPED_TEST(Conversion, NarrowsOnBothSidesOfEveryTie) {
 
 // A turn by nothing that scales by 1.5 makes ties, subnormals and overflows of every value.
 TYPED_TEST(Conversion, HoldsInsideTheRotationForEveryValue) {
-  constexpr std::size_t pairs = 31;  // A vector of each width, and a scalar tail.
-  constexpr std::size_t heads = 65536 / pairs + 1;
-  for (const Pairing pairing : {Pairing::half, Pairing::interleaved}) {
+  for (const auto& [pairs, pairing] : widths) {
+    const std::size_t heads = 65536 / pairs + 1;
     const Rope rope = Rope::from_frequencies({std::vector<double>(pairs), 1.5}, {.pairing = pairing}).value();
     std::vector<std::uint16_t> data(heads * 2 * pairs);
-    const auto x_of = [&](std::size_t i) { return pairing == Pairing::half ? i / pairs * pairs + i : 2 * i; };
+    const auto x_of = [half = pairing == Pairing::half, count = pairs](std::size_t i) {
+      return half ? i / count * count + i : 2 * i;
+    };
     for (std::size_t i = 0; i <= 0xFFFF; ++i) data[x_of(i)] = static_cast<std::uint16_t>(i);
-    ASSERT_TRUE(succeeds(rope.apply(one_token, Heads<TypeParam>(data.data(), {1, heads, 2 * pairs}))));
+    ASSERT_TRUE(succeeds(
+        rope.apply(one_token, Heads<TypeParam>(data.data(), {1, static_cast<std::int64_t>(heads), rope.dim()}))));
     for (std::size_t i = 0; i <= 0xFFFF; ++i) {
       const TypeParam expected(1.5F * static_cast<float>(TypeParam::from_bits(static_cast<std::uint16_t>(i))));
       ASSERT_TRUE(same(static_cast<float>(TypeParam::from_bits(data[x_of(i)])), static_cast<float>(expected))) << i;
@@ -65,12 +71,14 @@ TYPED_TEST(Conversion, HoldsInsideTheRotationForEveryValue) {
 }
 
 TYPED_TEST(Conversion, KeepsANanFromTheCallersTable) {
-  const std::vector<float> table(62, std::bit_cast<float>(0x7FFF'FFFFU));
-  for (const Pairing pairing : {Pairing::half, Pairing::interleaved}) {
-    Tensor<TypeParam> head({.tokens = 1, .dim = 62});
-    ASSERT_TRUE(succeeds(rotate(CosSinTable<const float>::concatenated(table.data(), 1, 62), one_token,
-                                {.pairing = pairing}, head.view())));
-    for (const long double value : head.head(0)) EXPECT_TRUE(std::isnan(value));
+  for (const std::uint32_t nan : {0x7FFF'FFFFU, 0xFFFF'FFFFU, 0x7F80'0001U}) {
+    for (const auto& [pairs, pairing] : widths) {
+      const std::vector<float> table(2 * pairs, std::bit_cast<float>(nan));
+      Tensor<TypeParam> head({.tokens = 1, .dim = std::ssize(table)});
+      ASSERT_TRUE(succeeds(rotate(CosSinTable<const float>::concatenated(table.data(), 1, std::ssize(table)), one_token,
+                                  {.pairing = pairing}, head.view())));
+      for (const long double value : head.head(0)) EXPECT_TRUE(std::isnan(value));
+    }
   }
 }
 

@@ -45,10 +45,10 @@ TYPED_TEST(Kernel, MatchesTheReferenceAndWritesNothingElse) {
 TYPED_TEST(Kernel, ServesEveryArrangementOfHeads) {
   constexpr std::int64_t tokens = 70;  // Over two tiles.
   const Range range{.first = 123456, .count = tokens};
-  for (const std::int64_t dim : {32, 80, 128}) {
-    for (const Shape& shape :
-         {Shape{tokens, 1, dim}, Shape{tokens, 5, dim}, Shape{tokens, 3, dim, 7 * dim},
-          Shape{tokens, 3, dim, dim, tokens * dim}, Shape{tokens, 2, dim, 2 * dim, 3 * tokens * dim}}) {
+  for (const std::int64_t dim : {32, 64, 80, 96, 128, 256}) {
+    for (const Shape& shape : {Shape{tokens, 1, dim}, Shape{tokens, 5, dim}, Shape{tokens, 3, dim, 7 * dim},
+                               Shape{tokens, 3, dim, dim, tokens * dim}, Shape{tokens, 5, dim, dim, tokens * dim},
+                               Shape{tokens, 2, dim, 2 * dim, 3 * tokens * dim}}) {
       const Rope rope = make({.dim = dim, .layout = layouts[shape.heads == 3 ? 2 : 0]});
       const Tensor<TypeParam> before(shape);
       Tensor<TypeParam> applied = before;
@@ -63,8 +63,23 @@ TYPED_TEST(Kernel, ServesEveryArrangementOfHeads) {
   }
 }
 
+TYPED_TEST(Kernel, TurnsQAndKOfOneBufferAsItTurnsEachAlone) {
+  const Rope rope = make({.dim = 64});
+  for (const Shape& shape : {Shape{5, 8, 64}, Shape{5, 8, 72}, Shape{5, 8, 64, 64, 320}}) {
+    for (const std::int64_t first_of_k : {4, 5}) {  // Next to Q, and apart.
+      Tensor<TypeParam> together(shape);
+      Tensor<TypeParam> alone = together;
+      ASSERT_TRUE(succeeds(
+          rope.apply(positions, together.view().slice_heads(0, 4), together.view().slice_heads(first_of_k, 2))));
+      ASSERT_TRUE(succeeds(rope.apply(positions, alone.view().slice_heads(0, 4))));
+      ASSERT_TRUE(succeeds(rope.apply(positions, alone.view().slice_heads(first_of_k, 2))));
+      EXPECT_TRUE(together == alone);
+    }
+  }
+}
+
 TYPED_TEST(Kernel, RoundsTheFloatResultOnce) {
-  for (const std::int64_t dim : {2, 30, 62, 128, 254}) {
+  for (const std::int64_t dim : {2, 30, 32, 62, 64, 80, 96, 128, 254}) {
     for (const Layout& layout : layouts) {
       const Rope rope = make({.dim = dim, .scaling = Yarn{.factor = 4, .trained_length = 64}, .layout = layout});
       const Shape shape{.tokens = 5, .heads = 3, .dim = dim + 21};
@@ -77,7 +92,7 @@ TYPED_TEST(Kernel, RoundsTheFloatResultOnce) {
       ASSERT_TRUE(succeeds(rope.apply_into(positions, widened.view(), stored.view())));
       ASSERT_TRUE(succeeds(rope.apply(positions, in_place.view(), widened.view())));
       ASSERT_TRUE(result == widened);
-      ASSERT_TRUE(stored == in_place);
+      ASSERT_TRUE(stored == in_place) << dim;
       for (std::int64_t channel = 0; channel < shape.dim; ++channel) {
         ASSERT_EQ(in_place.get(3, 2, channel), static_cast<float>(TypeParam(result.get(3, 2, channel))));
       }

@@ -35,7 +35,7 @@
 #define POSENC_X86_BITS 0
 #endif
 
-// posenc::dispatch gives its kernels a namespace that no file of the engine uses.
+// posenc::dispatch leaves this empty, for an unnamed namespace.
 #ifndef POSENC_KERNELS
 #define POSENC_KERNELS POSENC_ISA
 #endif

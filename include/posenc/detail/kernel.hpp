@@ -7,6 +7,10 @@
 
 #include "posenc/detail/simd.hpp"
 
+#ifdef POSENC_DISPATCH
+#include "posenc/detail/kernel_table.hpp"
+#endif
+
 #define POSENC_TEXT(tokens) #tokens
 #define POSENC_TEXT_OF(macro) POSENC_TEXT(macro)
 
@@ -20,12 +24,22 @@ POSENC_BEGIN_KERNELS
 template <class Key>
 struct Kernel;
 
+#ifdef POSENC_DISPATCH
+template <class Key>
+KernelPointer<typename Key::Job> kernel() noexcept {
+  const KernelEntry<Key>& entry = dispatched_kernels();
+  return *static_cast<const KernelPointer<typename Key::Job>*>(entry.pointer);
+}
+
+inline const char* instruction_set_name() noexcept { return dispatched_kernels().instruction_set; }
+#else
 template <class Key>
 KernelPointer<typename Key::Job> kernel() noexcept {
   return &Kernel<Key>::run;
 }
 
 inline const char* instruction_set_name() noexcept { return POSENC_TEXT_OF(POSENC_ISA); }
+#endif
 
 POSENC_END_KERNELS
 }  // namespace posenc::detail

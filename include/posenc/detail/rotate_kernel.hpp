@@ -1,15 +1,13 @@
-// The rotation: (x, y) -> (x cos - y sin, y cos + x sin). Every RoPE feature ends here.
+// The rotation of heads by rows of angles. Every RoPE feature ends here.
 #pragma once
 
-#include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <type_traits>
 
 #include "posenc/core/float16.hpp"
 #include "posenc/core/layout.hpp"
-#include "posenc/detail/convert.hpp"
 #include "posenc/detail/kernel.hpp"
+#include "posenc/detail/rotate_steps.hpp"
 
 namespace posenc::detail {
 
@@ -38,84 +36,7 @@ struct RotateKernel {
   using Job = RotateJob;
 };
 
-template <class In, class Out>
-inline constexpr bool all_bfloat16 = std::is_same_v<In, BFloat16> && std::is_same_v<Out, BFloat16>;
-
 POSENC_BEGIN_KERNELS
-
-template <class V>
-struct Angle {
-  V cos;
-  V sin;
-
-  [[nodiscard]] POSENC_INLINE Two<V> turn(V x, V y) const noexcept {
-    return {multiply_subtract(x, cos, y * sin), multiply_add(y, cos, x * sin)};
-  }
-};
-
-// A step takes `size` pairs of a head, from `pair` on, between memory and Angle::turn. It holds their angles, in the
-// order of its lanes. `pairs` is the head's count.
-template <class V, class In, class Out, Pairing pairing>
-class Step {
- public:
-  static constexpr int size = lanes<V>;
-
-  POSENC_INLINE void read_angles(const float* cos, const float* sin) noexcept {
-    angle_ = {in_register(load_bytes<V>(cos)), in_register(load_bytes<V>(sin))};
-    if constexpr (pairing == Pairing::interleaved && !in_words)
-      angle_ = {unzipped_order(angle_.cos), unzipped_order(angle_.sin)};
-  }
-
-  POSENC_INLINE void run(const std::byte* source, std::byte* destination, std::int64_t pair,
-                         std::int64_t pairs) const noexcept {
-    const std::int64_t first = pairing == Pairing::half ? pair : 2 * pair;
-    const std::int64_t second = first + (pairing == Pairing::half ? pairs : size);
-    if constexpr (in_words) {
-      const auto [x, y] = load_bfloat16_pairs<V>(source + first * size_of<In>);
-      const Two<V> turned = angle_.turn(x, y);
-      store_bfloat16_pairs(destination + first * size_of<Out>, turned.x, turned.y);
-    } else {
-      Two<V> values{load<V, In>(source + first * size_of<In>), load<V, In>(source + second * size_of<In>)};
-      if constexpr (std::is_same_v<In, float>) values = {in_register(values.x), in_register(values.y)};
-      if constexpr (pairing == Pairing::interleaved) values = unzip(values.x, values.y);
-      values = angle_.turn(values.x, values.y);
-      if constexpr (pairing == Pairing::interleaved) values = zip(values.x, values.y);
-      store_results<Out>(destination + first * size_of<Out>, destination + second * size_of<Out>, values);
-    }
-  }
-
- private:
-  static constexpr bool in_words = pairing == Pairing::interleaved && all_bfloat16<In, Out> && size > 1;
-  Angle<V> angle_;
-};
-
-// Half-split bfloat16 without shuffles: the even pairs of two vectors' worth, then the odd.
-template <class V>
-class DoubleStep {
- public:
-  static constexpr int size = 2 * lanes<V>;
-
-  POSENC_INLINE void read_angles(const float* cos, const float* sin) noexcept {
-    const auto [even_cos, odd_cos] = unzip(load_bytes<V>(cos), load_bytes<V>(cos + lanes<V>));
-    const auto [even_sin, odd_sin] = unzip(load_bytes<V>(sin), load_bytes<V>(sin + lanes<V>));
-    even_ = {natural_order(even_cos), natural_order(even_sin)};
-    odd_ = {natural_order(odd_cos), natural_order(odd_sin)};
-  }
-
-  POSENC_INLINE void run(const std::byte* source, std::byte* destination, std::int64_t pair,
-                         std::int64_t pairs) const noexcept {
-    const auto [even_x, odd_x] = load_bfloat16_pairs<V>(source + pair * size_of<BFloat16>);
-    const auto [even_y, odd_y] = load_bfloat16_pairs<V>(source + (pairs + pair) * size_of<BFloat16>);
-    const Two<V> even = even_.turn(even_x, even_y);
-    const Two<V> odd = odd_.turn(odd_x, odd_y);
-    store_bfloat16_pairs(destination + pair * size_of<BFloat16>, even.x, odd.x);
-    store_bfloat16_pairs(destination + (pairs + pair) * size_of<BFloat16>, even.y, odd.y);
-  }
-
- private:
-  Angle<V> even_;
-  Angle<V> odd_;
-};
 
 // Heads are turned whole and in the order of their addresses. Two passes over a token's heads, each with half the
 // angles, would spare registers, but they lose the hardware prefetcher and take twice as long from main memory.
@@ -171,8 +92,10 @@ struct Kernel<RotateKernel<In, Out>> {
       turn_fixed_width<pairing, pairs, Narrower<V>>(job);
     } else if constexpr (pairs / lanes<V> > 8) {
       turn_any_width<pairing>(job);
-    } else if constexpr (pairing == Pairing::half && all_bfloat16<In, Out> && pairs % (2 * lanes<V>) == 0) {
+    } else if constexpr (pairing == Pairing::half && both_are<BFloat16, In, Out> && pairs % (2 * lanes<V>) == 0) {
       turn_in_steps<DoubleStep<V>, pairs>(job);
+    } else if constexpr (pairing == Pairing::interleaved && both_are<Float16, In, Out> && lanes<V> >= 8) {
+      turn_in_steps<SwapStep<V>, pairs>(job);
     } else {
       turn_in_steps<Step<V, In, Out, pairing>, pairs>(job);
     }

@@ -133,7 +133,7 @@ inline void turn_run(const Operand& operand, const Layout& layout, const Tile& t
   if (source.head_stride <= source.token_stride || tile.count == 1) {
     operand.rotate(job);
   } else {  // Head-major: a few heads at a time, each a stream that the prefetcher can follow.
-    constexpr std::int64_t streams = 4;
+    constexpr std::int64_t streams = 2;
     for (std::int64_t head = 0; head < source.heads; head += streams) {
       job.heads = source.heads - head < streams ? source.heads - head : streams;
       job.source = source.at(tile.first, head, channel);

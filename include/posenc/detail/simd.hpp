@@ -70,6 +70,9 @@ POSENC_INLINE V multiply_add(V a, V b, V c) noexcept {
     if constexpr (lanes<V> == 4) return _mm_fmadd_ps(a, b, c);
     if constexpr (lanes<V> == 8) return _mm256_fmadd_ps(a, b, c);
 #endif
+#if POSENC_X86_BITS == 512
+    if constexpr (lanes<V> == 16) return _mm512_fmadd_ps(a, b, c);  // xsimd 8 leaves this one to the optimiser.
+#endif
     return xsimd::fma(a, b, c);
   }
 }
@@ -303,6 +306,17 @@ POSENC_INLINE Two<V> zip(V xs, V ys) noexcept {
   } else {
     return {xsimd::zip_lo(xs, ys), xsimd::zip_hi(xs, ys)};
   }
+}
+
+// x0 y0 x1 y1 ... to y0 x0 y1 x1 ...
+template <class V>
+POSENC_INLINE V swap_neighbours(V values) noexcept {
+#if POSENC_X86_BITS != 0
+  if constexpr (lanes<V> == 16) return _mm512_shuffle_ps(values, values, 0xB1);
+  if constexpr (lanes<V> == 8) return _mm256_shuffle_ps(values, values, 0xB1);
+#endif
+  const auto [xs, ys] = unzip(values, values);
+  return zip(ys, xs).x;
 }
 
 // Puts one value a pair into unzip's lane order. Wide x86 shuffles are cheap only within 128 bits, so the data stays

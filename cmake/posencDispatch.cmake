@@ -1,0 +1,40 @@
+# Makes posenc::dispatch: posenc::posenc, with kernels for SSE2, AVX2 and AVX-512 chosen when the program runs. They
+# are compiled in the consumer's own tree, and only if something links them. Other processors have one instruction
+# set, and nothing to compile.
+function(posenc_add_dispatch source_folder)
+  if(TARGET posenc::dispatch)
+    return()
+  endif()
+  # Imported, so that a consumer can export a target that links it.
+  add_library(posenc::dispatch INTERFACE IMPORTED GLOBAL)
+  target_link_libraries(posenc::dispatch INTERFACE posenc::posenc)
+
+  include(CheckCXXSourceCompiles)
+  set(CMAKE_REQUIRED_QUIET ON)
+  set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+  check_cxx_source_compiles("static_assert(__x86_64__ && __GNUC__, \"\");" POSENC_CAN_DISPATCH)
+  if(NOT POSENC_CAN_DISPATCH)
+    return()
+  endif()
+
+  set(sse2_flags -msse2)
+  set(avx2_flags -mavx2 -mfma -mf16c)
+  set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512vl)
+
+  add_library(posenc_dispatch STATIC EXCLUDE_FROM_ALL ${source_folder}/dispatch.cpp)
+  foreach(isa IN ITEMS sse2 avx2 avx512)
+    add_library(posenc_kernels_${isa} OBJECT EXCLUDE_FROM_ALL ${source_folder}/kernels.cpp)
+    target_compile_definitions(posenc_kernels_${isa} PRIVATE POSENC_TABLE=${isa}_kernels)
+    # src/kernels.cpp says why these must be optimised, and alone.
+    target_compile_options(posenc_kernels_${isa} PRIVATE ${${isa}_flags} -O2 -finline -fno-lto)
+    target_sources(posenc_dispatch PRIVATE $<TARGET_OBJECTS:posenc_kernels_${isa}>)
+  endforeach()
+  foreach(target IN ITEMS posenc_dispatch posenc_kernels_sse2 posenc_kernels_avx2 posenc_kernels_avx512)
+    target_link_libraries(${target} PRIVATE posenc::posenc)
+    set_target_properties(${target} PROPERTIES
+      POSITION_INDEPENDENT_CODE ON INTERPROCEDURAL_OPTIMIZATION OFF UNITY_BUILD OFF)
+  endforeach()
+
+  target_link_libraries(posenc::dispatch INTERFACE posenc_dispatch)
+  target_compile_definitions(posenc::dispatch INTERFACE POSENC_DISPATCH)
+endfunction()
