@@ -15,3 +15,19 @@ write_basic_package_version_file(posencConfigVersion.cmake COMPATIBILITY AnyNewe
 install(FILES ${PROJECT_BINARY_DIR}/posencConfig.cmake ${PROJECT_BINARY_DIR}/posencConfigVersion.cmake
   cmake/posencFindXsimd.cmake cmake/posencDispatch.cmake DESTINATION ${package_dir})
 install(DIRECTORY src DESTINATION ${package_dir})
+
+# The prefix is found from the file's own place, so that an installation can be moved.
+file(RELATIVE_PATH pkg_config_to_prefix ${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
+set(pkg_config_requires "")
+if(NOT POSENC_BUNDLES_XSIMD)
+  set(pkg_config_requires xsimd)
+endif()
+configure_file(cmake/posenc.pc.in posenc.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/posenc.pc DESTINATION ${CMAKE_INSTALL_DATADIR}/pkgconfig)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_PACKAGE_FILE_NAME posenc-${PROJECT_VERSION})
+  set(CPACK_SOURCE_IGNORE_FILES /build/ /[.]git/)
+  include(CPack)
+endif()

@@ -40,3 +40,4 @@
 #include "posenc/scaling/proportional.hpp"
 #include "posenc/scaling/scaling.hpp"
 #include "posenc/scaling/yarn.hpp"
+#include "posenc/version.hpp"

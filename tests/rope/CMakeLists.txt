@@ -1,5 +1,6 @@
 posenc_add_test(rope
   SOURCES policies_test.cpp properties_test.cpp cache_test.cpp batch_test.cpp table_test.cpp models_test.cpp eigen_test.cpp
+          threads_test.cpp
   LIBRARIES nlohmann_json::nlohmann_json Eigen3::Eigen posenc_allocation_counter)
 
 # What depends on the instruction set or on the optimiser is built several ways.
@@ -7,3 +8,12 @@ posenc_add_test(kernel SOURCES kernel_test.cpp conversion_test.cpp accuracy_test
 posenc_add_test(kernel_portable SOURCES kernel_test.cpp conversion_test.cpp PORTABLE)
 posenc_add_test(kernel_fast_math SOURCES accuracy_test.cpp refusal_test.cpp OPTIONS -O3 -ffast-math)
 target_link_options(kernel_fast_math_test PRIVATE -ffast-math)
+
+if(POSENC_EMULATE_16_LANES)  # Needs xsimd 13 or later.
+  posenc_add_test(kernel_emulated SOURCES kernel_test.cpp conversion_test.cpp PORTABLE)
+  target_compile_definitions(kernel_emulated_test PRIVATE XSIMD_WITH_EMULATED=1 POSENC_EMULATED_BITS=512)
+endif()
+
+if(POSENC_SANITIZE)  # TSan cannot share a program with ASan.
+  add_subdirectory(thread_sanitizer)
+endif()

@@ -20,3 +20,9 @@ need_build_packages() {
   need g++ cmake ninja-build git ca-certificates libxsimd-dev libeigen3-dev nlohmann-json3-dev libcli11-dev \
     libgtest-dev libbenchmark-dev
 }
+
+need_clang_and_newest_libraries() {
+  need clang-19 libclang-rt-19-dev libomp-19-dev
+  source tools/dev/peers.sh
+  install_once build/newest install_engines xsimd=14.2 eigen=5
+}

@@ -1,0 +1,18 @@
+# libFuzzer targets, for ./dev fuzz. Inputs that once failed are kept as ordinary tests.
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  return()
+endif()
+
+function(add_fuzzer name)
+  add_executable(${name}_fuzzer EXCLUDE_FROM_ALL ${name}_fuzzer.cpp)
+  target_link_libraries(${name}_fuzzer PRIVATE posenc_native ${ARGN})
+  set(flags -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
+  target_compile_options(${name}_fuzzer PRIVATE -O1 -g1 ${flags})
+  target_link_options(${name}_fuzzer PRIVATE ${flags})
+endfunction()
+
+add_fuzzer(geometry)
+add_fuzzer(config nlohmann_json::nlohmann_json)
+if(TARGET posenc_gguf)
+  add_fuzzer(gguf posenc_gguf)
+endif()

@@ -1,0 +1,51 @@
+# The tests that depend on the instruction set, for ./dev platforms: cross-compiled, or through posenc::dispatch.
+if(NOT POSENC_PLATFORM_TESTS)
+  return()
+endif()
+
+set(rope_sources ../rope/kernel_test.cpp ../rope/conversion_test.cpp ../rope/accuracy_test.cpp)
+set(encoding_sources ../encodings/absolute_test.cpp ../encodings/relative_test.cpp ../encodings/reference.cpp)
+
+# add_kernel_tests(name [OPTIONS ...] [LIBRARIES ...]) makes <name>_test, and registers nothing.
+function(add_kernel_tests name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "OPTIONS;LIBRARIES")
+  add_executable(${name}_test instruction_set_test.cpp ${rope_sources} ${encoding_sources})
+  target_link_libraries(${name}_test PRIVATE posenc::posenc posenc_test_support GTest::gtest_main ${arg_LIBRARIES})
+  target_compile_options(${name}_test PRIVATE $<$<CONFIG:Release>:-O2> ${arg_OPTIONS})
+  set_source_files_properties(${rope_sources} PROPERTIES UNITY_GROUP rope)
+  set_source_files_properties(../encodings/absolute_test.cpp ../encodings/relative_test.cpp PROPERTIES UNITY_GROUP encodings)
+  set_target_properties(${name}_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endfunction()
+
+# expect(test instruction_set COMMAND...)
+function(expect test instruction_set)
+  add_test(NAME ${test} COMMAND ${ARGN})
+  set_tests_properties(${test} PROPERTIES ENVIRONMENT POSENC_EXPECTED=${instruction_set} SKIP_RETURN_CODE 77)
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  add_kernel_tests(neon)
+  expect(neon neon neon_test)
+  return()
+endif()
+
+find_program(QEMU qemu-x86_64 REQUIRED)
+set(with_avx512 sh -c "grep -q avx512bw /proc/cpuinfo || exit 77\nexec $0")
+
+add_kernel_tests(dispatch LIBRARIES posenc::dispatch)
+expect(dispatch.nehalem sse2 ${QEMU} -cpu Nehalem $<TARGET_FILE:dispatch_test>)
+expect(dispatch.haswell avx2 ${QEMU} -cpu Haswell,check=off $<TARGET_FILE:dispatch_test>)
+expect(dispatch.haswell_without_xsave sse2
+  ${QEMU} -cpu Haswell,-xsave,check=off $<TARGET_FILE:dispatch_test> --gtest_filter=InstructionSet.*)
+expect(dispatch.avx512 avx512 ${with_avx512} $<TARGET_FILE:dispatch_test>)
+
+# qemu meets only the functions that the tests call. This finds any other that the linker could share.
+add_test(NAME dispatch.shares_no_code
+  COMMAND sh -c "symbols=$(\"$0\" --demangle \"$1\") && ! echo \"$symbols\" | grep ' W '"
+          ${CMAKE_NM} $<TARGET_FILE:posenc_dispatch>)
+
+# Unoptimised, the intrinsics are macros and xsimd's templates are real calls.
+if(CMAKE_BUILD_TYPE STREQUAL "Debug")
+  add_kernel_tests(avx512 OPTIONS -march=skylake-avx512)
+  expect(header_only.avx512 avx512 ${with_avx512} $<TARGET_FILE:avx512_test>)
+endif()

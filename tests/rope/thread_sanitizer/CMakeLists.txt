@@ -1,0 +1,5 @@
+set_directory_properties(PROPERTIES COMPILE_OPTIONS -fsanitize=thread LINK_OPTIONS -fsanitize=thread)
+add_executable(threads_test ../threads_test.cpp ../../support/reference.cpp)
+target_include_directories(threads_test PRIVATE ../..)
+target_link_libraries(threads_test PRIVATE posenc_native GTest::gtest_main)
+add_test(NAME thread_sanitizer COMMAND threads_test)

@@ -1,0 +1,65 @@
+"""Checks the shape of the repository: the direction of includes, macro names, and the snippets in the manual."""
+
+import graphlib
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+HEADERS = ROOT / "include" / "posenc"
+
+# The folders that each folder may include, beside itself.
+MAY_INCLUDE = {
+    "core": set(),
+    "scaling": {"core"},
+    "detail": {"core"},
+    "rope": {"core", "scaling", "detail"},
+    "relative": {"core", "detail"},
+    "absolute": {"core", "scaling", "detail", "rope"},
+    "adapters": {"core", "scaling", "detail", "rope", "relative", "absolute"},
+}
+
+
+def header_faults() -> Iterator[str]:
+    graph: dict[str, list[str]] = {}
+    for header in sorted(HEADERS.rglob("*.hpp")):
+        name = header.relative_to(HEADERS).as_posix()
+        text = header.read_text(encoding="utf-8")
+        graph[name] = re.findall(r'#include "posenc/(.*)"', text)
+        folder = name.split("/")[0]
+        allowed = MAY_INCLUDE.get(folder, set(MAY_INCLUDE) - {"adapters"}) | {folder}
+        for included in graph[name]:
+            if "/" in included and included.split("/")[0] not in allowed:
+                yield f"{name} may not include {included}"
+        for macro in re.findall(r"^\s*#\s*define\s+(\w+)", text, re.MULTILINE):
+            if not macro.startswith("POSENC_"):
+                yield f"{name} defines {macro}, without the POSENC_ prefix"
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError as error:
+        yield f"includes form a cycle: {error.args[1]}"
+
+
+def without_layout(text: str) -> str:
+    return " ".join(text.split())
+
+
+def manual_faults() -> Iterator[str]:
+    compiled = [
+        without_layout(source.read_text(encoding="utf-8"))
+        for folder in ("examples", "tests")
+        for source in (ROOT / folder).rglob("*.[ch]pp")
+    ]
+    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]:
+        text = page.read_text(encoding="utf-8")
+        for snippet in re.findall(r"```cpp\n(.*?)```", text, re.DOTALL):
+            if not any(without_layout(snippet) in source for source in compiled):
+                yield f"{page.name}: no example or test holds the snippet that starts {snippet.splitlines()[0]!r}"
+        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
+            if not (page.parent / target).exists():
+                yield f"{page.name}: the link to {target} is broken"
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join([*header_faults(), *manual_faults()]) or None)
