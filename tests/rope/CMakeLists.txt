@@ -9,6 +9,9 @@ posenc_add_test(kernel_portable SOURCES kernel_test.cpp conversion_test.cpp PORT
 posenc_add_test(kernel_fast_math SOURCES accuracy_test.cpp refusal_test.cpp OPTIONS -O3 -ffast-math)
 target_link_options(kernel_fast_math_test PRIVATE -ffast-math)
 
+# Most of the time to compile goes into the headers and the kernels, so each program is one translation unit.
+set_target_properties(rope_test kernel_test kernel_portable_test kernel_fast_math_test PROPERTIES UNITY_BUILD ON)
+
 if(POSENC_EMULATE_16_LANES)  # Needs xsimd 13 or later.
   posenc_add_test(kernel_emulated SOURCES kernel_test.cpp conversion_test.cpp PORTABLE)
   target_compile_definitions(kernel_emulated_test PRIVATE XSIMD_WITH_EMULATED=1 POSENC_EMULATED_BITS=512)

@@ -83,7 +83,11 @@ TYPED_TEST(Conversion, KeepsANanFromTheCallersTable) {
 }
 
 #ifdef __FLT16_MAX__
+#ifdef __aarch64__
+using Native16 = __fp16;
+#else
 __extension__ using Native16 = _Float16;
+#endif
 static_assert(!std::is_constructible_v<Heads<BFloat16>, Native16*, Shape>);
 
 TEST(Conversion, ViewsTheCompilersOwnHalf) {

@@ -11,7 +11,7 @@ constexpr std::array<Layout, 4> layouts{{{Pairing::half, Placement::front},
                                          {Pairing::half, Placement::back},
                                          {Pairing::interleaved, Placement::front},
                                          {Pairing::interleaved, Placement::back}}};
-constexpr std::array<double, 5> positions{2147483648.0, -2147483648.0, 37, 1000003.625, 37};
+constexpr std::array<double, 5> mixed_positions{2147483648.0, -2147483648.0, 37, 1000003.625, 37};
 
 template <class T>
 struct Kernel : ::testing::Test {};
@@ -27,9 +27,9 @@ TYPED_TEST(Kernel, MatchesTheReferenceAndWritesNothingElse) {
       const Shape shape{.tokens = 5, .heads = 2, .dim = width, .token_stride = 2 * width + 7, .head_stride = width + 1};
       const Tensor<TypeParam> before(shape, 1, static_cast<std::size_t>(dim / 2 % 8));
       Tensor<TypeParam> after = before;
-      ASSERT_TRUE(succeeds(rope.apply(positions, after.view())));
+      ASSERT_TRUE(succeeds(rope.apply(mixed_positions, after.view())));
       const Reference reference = reference_for(rope, width);
-      ASSERT_LE(worst_error(reference, positions, before, after), 1e-6 + rounding<TypeParam>) << dim;
+      ASSERT_LE(worst_error(reference, mixed_positions, before, after), 1e-6 + rounding<TypeParam>) << dim;
 
       for (std::int64_t row = 0; row < 10; ++row) {
         const auto first = static_cast<std::int64_t>(reference.offset);
@@ -70,9 +70,9 @@ TYPED_TEST(Kernel, TurnsQAndKOfOneBufferAsItTurnsEachAlone) {
       Tensor<TypeParam> together(shape);
       Tensor<TypeParam> alone = together;
       ASSERT_TRUE(succeeds(
-          rope.apply(positions, together.view().slice_heads(0, 4), together.view().slice_heads(first_of_k, 2))));
-      ASSERT_TRUE(succeeds(rope.apply(positions, alone.view().slice_heads(0, 4))));
-      ASSERT_TRUE(succeeds(rope.apply(positions, alone.view().slice_heads(first_of_k, 2))));
+          rope.apply(mixed_positions, together.view().slice_heads(0, 4), together.view().slice_heads(first_of_k, 2))));
+      ASSERT_TRUE(succeeds(rope.apply(mixed_positions, alone.view().slice_heads(0, 4))));
+      ASSERT_TRUE(succeeds(rope.apply(mixed_positions, alone.view().slice_heads(first_of_k, 2))));
       EXPECT_TRUE(together == alone);
     }
   }
@@ -87,10 +87,10 @@ TYPED_TEST(Kernel, RoundsTheFloatResultOnce) {
       Tensor<TypeParam> stored(shape, 2);
       Tensor<float> widened(shape, 3);
       Tensor<float> result(shape, 4);
-      ASSERT_TRUE(succeeds(Rope::none().apply_into(positions, in_place.view(), widened.view())));
-      ASSERT_TRUE(succeeds(rope.apply_into(positions, in_place.view(), result.view())));
-      ASSERT_TRUE(succeeds(rope.apply_into(positions, widened.view(), stored.view())));
-      ASSERT_TRUE(succeeds(rope.apply(positions, in_place.view(), widened.view())));
+      ASSERT_TRUE(succeeds(Rope::none().apply_into(mixed_positions, in_place.view(), widened.view())));
+      ASSERT_TRUE(succeeds(rope.apply_into(mixed_positions, in_place.view(), result.view())));
+      ASSERT_TRUE(succeeds(rope.apply_into(mixed_positions, widened.view(), stored.view())));
+      ASSERT_TRUE(succeeds(rope.apply(mixed_positions, in_place.view(), widened.view())));
       ASSERT_TRUE(result == widened);
       ASSERT_TRUE(stored == in_place) << dim;
       for (std::int64_t channel = 0; channel < shape.dim; ++channel) {
