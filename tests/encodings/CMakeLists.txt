@@ -1,6 +1,6 @@
 # Built once and without -ffast-math, so that every variant is judged by the same code.
 add_library(encodings_reference STATIC reference.cpp)
-target_link_libraries(encodings_reference PUBLIC posenc_test_support GTest::gtest)
+target_link_libraries(encodings_reference PUBLIC posenc::posenc posenc_test_support GTest::gtest)
 target_compile_options(encodings_reference PRIVATE -O0)
 
 posenc_add_test(encodings_models SOURCES models_test.cpp
@@ -9,7 +9,7 @@ posenc_add_test(encodings_models SOURCES models_test.cpp
 # One translation unit a variant: most of the time to compile goes into the headers and the kernels.
 set(sources absolute_test.cpp relative_test.cpp refusal_test.cpp)
 posenc_add_test(encodings SOURCES ${sources} LIBRARIES encodings_reference OPTIONS -O2)
-posenc_add_test(encodings_fast_math SOURCES ${sources} LIBRARIES encodings_reference OPTIONS -O2 -ffast-math)
+posenc_add_test(encodings_fast_math SOURCES ${sources} LIBRARIES encodings_reference OPTIONS -ffast-math)
 target_link_options(encodings_fast_math_test PRIVATE -ffast-math)
 set_target_properties(encodings_test encodings_fast_math_test PROPERTIES UNITY_BUILD ON)
 

@@ -123,7 +123,10 @@ def shaw() -> Cases:
     cases = []
     for left, right in [(4, 2), (0, 3), (64, 8)]:
         config = wav2vec2_bert.Wav2Vec2BertConfig(
-            hidden_size=12, num_attention_heads=2, left_max_position_embeddings=left, right_max_position_embeddings=right
+            hidden_size=12,
+            num_attention_heads=2,
+            left_max_position_embeddings=left,
+            right_max_position_embeddings=right,
         )
         attention = wav2vec2_bert.Wav2Vec2BertSelfAttention(config)
         attention.distance_embedding.weight.copy_(pattern(left + right + 1, 6))

@@ -61,7 +61,7 @@ struct Kernel<BandKernel<T>> {
                                      std::int64_t index) noexcept {
     Floats bias[4];
     POSENC_UNROLL
-    for (int i = 0; i < 4; ++i) bias[i] = Floats(line[index < 0 ? 0 : last]);
+    for (Floats& vector : bias) vector = Floats(line[index < 0 ? 0 : last]);
     for (; columns >= block; columns -= block, index += block) {
       if (index > -block && index < last + block) {
         POSENC_UNROLL
