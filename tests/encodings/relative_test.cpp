@@ -164,8 +164,8 @@ TEST(Alibi, TakesFractionalPositions) {
   const Exact slopes = alibi_slopes(tile_heads);
   const Alibi alibi = Alibi::create({.heads = tile_heads, .form = AlibiForm::causal}).value();
   for (const double step : {1.0, 0.125}) {
-    std::vector<double> keys;
-    for (int key = 0; key < 70; ++key) keys.push_back(1e9 + step * key);
+    std::vector<double> keys(70, 1e9);
+    for (std::size_t key = 1; key < keys.size(); ++key) keys[key] = keys[key - 1] + step;
     Framed<float> tile(3, tile_heads, 70);
     const Exact expected = plus(tile.values(), exact_bias(queries, keys, [&](auto, std::int64_t head, auto distance) {
                                   return alibi_bias(slopes[static_cast<std::size_t>(head)], distance, true);
