@@ -156,6 +156,10 @@ Result<std::string> explain(const ModelPositions& model, const Selection& select
   row(out, "trained") << counted(model.trained_length, "token") << '\n';
   row(out, "configured") << counted(model.configured_length, "token") << '\n';
   out << "  A window is a setting, not a measure of quality.\n";
+  const auto is_linear = [](const LayerPositions& layer) { return layer.scaling == "linear"; };
+  if (model.trained_length == model.configured_length && std::ranges::any_of(model.layers, is_linear)) {
+    out << "  Linear scaling does not say which window it starts from. The bands assume this one.\n";
+  }
   if (model.encoder) explain_added(out, "Encoder", *model.encoder);
   explain_added(out, model.encoder ? "Decoder" : "Encoding", model.added);
 

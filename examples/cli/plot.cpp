@@ -24,6 +24,7 @@ constexpr double line_height = 20;
 struct Series {
   std::string label;
   std::vector<PairBand> pairs;
+  double trained_length = 0;
 };
 
 struct Chart {
@@ -50,10 +51,12 @@ std::string escaped(std::string_view text) {
 // Okabe and Ito's colours, which colour-blind readers can tell apart. Dashes show lines that lie on each other.
 std::string stroke(std::size_t index) {
   constexpr std::array colours{"#555555", "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9"};
-  constexpr std::array dashes{"none", "none", "8 3", "none", "3 3"};
+  constexpr std::array dashes{"none", "none", "8 3", "none", "3 3", "10 6", "2 5"};
   return std::string(R"( fill="none" stroke-width="2" stroke=")") + colours[index % colours.size()] +
          R"(" stroke-dasharray=")" + dashes[index % dashes.size()] + '"';
 }
+
+std::string window_label(double tokens) { return "trained window, " + number(tokens); }
 
 void text(std::ostream& svg, double x, double y, std::string_view words, std::string_view anchor = "start") {
   svg << "<text x=\"" << x << "\" y=\"" << y << "\" text-anchor=\"" << anchor << "\">" << escaped(words) << "</text>\n";
@@ -104,15 +107,14 @@ class Panel {
     }
   }
 
-  // From the lowest up, with labels moved apart where the lines are close.
+  // Several labels would run into each other, so the legend has the numbers then.
   void mark_trained_windows(std::ostream& svg) const {
-    double label_y = panel_top + panel_height + line_height;
     for (const std::int64_t length : chart_.trained_lengths) {
-      const auto tokens = static_cast<double>(length);
-      rule(svg, left_, left_ + panel_width, y(tokens), R"( stroke="#222222" stroke-dasharray="2 3")");
-      label_y = std::min(y(tokens) - 5, label_y - 14);
-      text(svg, left_ + 4, label_y, "trained window, " + number(tokens));
+      rule(svg, left_, left_ + panel_width, y(static_cast<double>(length)),
+           R"( stroke="#222222" stroke-dasharray="2 3")");
     }
+    const auto longest = static_cast<double>(*chart_.trained_lengths.rbegin());
+    text(svg, left_ + 4, y(longest) - 5, chart_.trained_lengths.size() > 1 ? "trained windows" : window_label(longest));
   }
 
  private:
@@ -155,7 +157,7 @@ Result<Chart> chart_of(const std::vector<NamedModel>& models, const Selection& s
 
     std::string label = name + (index > 0 ? ", layer " + std::to_string(index) : "") + ": " + scaling_label(layer);
     if (layer.rope.depends_on_length()) label += ", at " + number(static_cast<double>(length)) + " tokens";
-    chart.series.push_back({label, pairs.value()});
+    chart.series.push_back({label, pairs.value(), static_cast<double>(model.trained_length)});
     chart.trained_lengths.insert(model.trained_length);
     chart.pairs = std::max(chart.pairs, pairs.value().size());
   }
@@ -185,7 +187,8 @@ Result<std::string> plot(const std::vector<NamedModel>& models, const Selection&
   for (std::size_t index = 0; index < chart.series.size(); ++index) {
     const double y = legend_top + line_height * static_cast<double>(index);
     rule(svg, 96, 128, y - 4, stroke(index));
-    text(svg, 136, y, chart.series[index].label);
+    const Series& series = chart.series[index];
+    text(svg, 136, y, series.label + (windows.size() > 1 ? "; " + window_label(series.trained_length) : ""));
   }
   svg << "</svg>\n";
   return svg.str();

@@ -97,6 +97,8 @@ TEST_F(Command, InspectExplains) {
                 "29 pairs (35-63) would reach angles"});
   use_case("llama-4-scout");
   expect_words(output_of("inspect ."), {"interleaved pairing", "Layers 3, 7, 11", "NoPE", "1 + 0.1 ln("});
+  use_case("gemma-3-27b");
+  expect_words(output_of("inspect ."), {"sliding_attention", "linear x8", "which window it starts from"});
   use_case("falcon-alibi");
   expect_words(output_of("inspect ."), {"ALiBi"});
 }
