@@ -13,7 +13,7 @@
 namespace posenc::detail {
 
 template <class T, class In, class Out>
-inline constexpr bool both_are = std::is_same_v<In, T> && std::is_same_v<Out, T>;
+inline constexpr bool both_are = std::conjunction_v<std::is_same<In, T>, std::is_same<Out, T>>;
 
 POSENC_BEGIN_KERNELS
 
