@@ -11,7 +11,7 @@
 
 #include "posenc/core/compiler.hpp"
 
-// Leaves the enclosing function with the Status of `call` if that is an error. For posenc's own use.
+/// Leaves the enclosing function with the Status of `call` if that is an error.
 #define POSENC_TRY(call)                                                                 \
   do {                                                                                   \
     if (const ::posenc::Status posenc_status = (call); !posenc_status.ok()) [[unlikely]] \
