@@ -1,10 +1,14 @@
-# ggml and ONNX Runtime, both optional. They are looked for in ggml_ROOT and onnxruntime_ROOT, then where
-# ./dev peers installs them, then on the system. Each that is found gives a target: posenc_ggml, posenc_onnxruntime.
+# ggml, llama.cpp and ONNX Runtime, all optional. They are looked for in ggml_ROOT and onnxruntime_ROOT, then where
+# ./dev peers installs them, then on the system. Each that is found gives a target:
+#   posenc_gguf         ggml's base library, which is all that the adapters need
+#   posenc_ggml         with its CPU backend, to run a graph
+#   posenc_llama        llama.cpp
+#   posenc_onnxruntime
 set(POSENC_PEERS_PREFIX ${PROJECT_SOURCE_DIR}/build/peers/env)
 
-# posenc_find_peer(name header header_folder library...)
-function(posenc_find_peer name header header_folder)
-  set(hints ${${name}_ROOT} ${POSENC_PEERS_PREFIX})
+# posenc_find_peer(name root_variable header header_folder library...)
+function(posenc_find_peer name root header header_folder)
+  set(hints ${${root}} ${POSENC_PEERS_PREFIX})
   find_path(include ${header} HINTS ${hints} PATH_SUFFIXES include ${header_folder} NO_CACHE)
   set(libraries "")
   foreach(library IN LISTS ARGN)
@@ -24,7 +28,11 @@ function(posenc_find_peer name header header_folder)
   target_link_libraries(posenc_${name} INTERFACE ${libraries})
   # conda's builds need its own, newer, C++ library, which is found at run time.
   target_link_options(posenc_${name} INTERFACE $<$<PLATFORM_ID:Linux>:LINKER:--allow-shlib-undefined>)
+  cmake_path(GET path PARENT_PATH folder)
+  set(POSENC_${upper}_LIBRARY_DIR ${folder} PARENT_SCOPE)
 endfunction()
 
-posenc_find_peer(ggml ggml-cpu.h include ggml-cpu ggml-base)
-posenc_find_peer(onnxruntime onnxruntime_cxx_api.h include/onnxruntime/core/session onnxruntime)
+posenc_find_peer(gguf ggml_ROOT gguf.h include ggml-base)
+posenc_find_peer(ggml ggml_ROOT ggml-cpu.h include ggml-cpu ggml-base)
+posenc_find_peer(llama ggml_ROOT llama.h include llama ggml ggml-base)
+posenc_find_peer(onnxruntime onnxruntime_ROOT onnxruntime_cxx_api.h include/onnxruntime/core/session onnxruntime)

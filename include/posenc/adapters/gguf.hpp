@@ -1,0 +1,33 @@
+// Reads the position settings of a GGUF model. Needs ggml; posenc.hpp does not include it.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "posenc/adapters/detail/gguf_file.hpp"
+#include "posenc/adapters/detail/gguf_reader.hpp"
+#include "posenc/adapters/model_positions.hpp"
+#include "posenc/core/result.hpp"
+
+namespace posenc::gguf {
+
+struct Options {
+  /// Reads the model as this architecture, such as "llama", whatever the file says.
+  std::string family{};
+};
+
+/// From a .gguf file, or the first part of a split one. It reads the header and the factor tensors, and no weights.
+/// The pairing is that of the file's weights, which for Llama is interleaved.
+///
+/// Fails, naming the cause, on an unknown architecture, a missing or invalid key or tensor, a missing part, a truncated
+/// or damaged file, a header over 256 MiB, more than 32,768 keys or tensors in a part, or more than 10,000 layers. The
+/// message starts with the path.
+inline Result<ModelPositions> read_file(const std::filesystem::path& path, const Options& options = {}) {
+  Result<detail::GgufFile> file = detail::GgufFile::open(path);
+  Result<ModelPositions> positions =
+      file.ok() ? detail::read_gguf(file.value(), options.family) : Error{file.message()};
+  if (!positions.ok()) return Error{path.string() + ": " + positions.message()};
+  return positions;
+}
+
+}  // namespace posenc::gguf
