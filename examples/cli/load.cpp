@@ -17,7 +17,8 @@ std::string name_of(const std::string& file) {
   std::error_code ignored;
   std::filesystem::path path = std::filesystem::absolute(file, ignored).lexically_normal();
   if (path.filename().empty() || path.filename() == "config.json") path = path.parent_path();
-  const nlohmann::json name = (path.extension() == ".json" ? path.stem() : path.filename()).string();
+  const nlohmann::json name =
+      (path.extension() == ".json" || path.extension() == ".gguf" ? path.stem() : path.filename()).string();
   // A file's name need not be UTF-8, and an SVG must be.
   return nlohmann::json::parse(name.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
 }
@@ -26,7 +27,9 @@ std::string name_of(const std::string& file) {
 
 Result<NamedModel> load(const Source& source) {
   Result<ModelPositions> model =
-      posenc::hugging_face::read_file(source.file, {.family = source.family, .scaling = source.scaling});
+      is_gguf(source.file)
+          ? load_gguf(source)
+          : posenc::hugging_face::read_file(source.file, {.family = source.family, .scaling = source.scaling});
   if (!model.ok()) return Error{model.message()};
   return NamedModel{name_of(source.file), std::move(model).value()};
 }

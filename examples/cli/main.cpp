@@ -40,7 +40,7 @@ enum class Models : std::uint8_t { one, several };
 CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& help, Models models,
                       Arguments& arguments) {
   CLI::App& command = *app.add_subcommand(name, help);
-  const std::string file_help = "A config.json, or a model's folder";
+  const std::string file_help = "A config.json, a model's folder, or a .gguf file";
   const std::string scaling_help = R"(Try another scaling, such as '{"rope_type": "yarn", "factor": 4}')";
   if (models == Models::several) {
     command.add_option("FILE", arguments.files, file_help)->required()->type_name("");
