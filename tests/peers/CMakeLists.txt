@@ -1,0 +1,49 @@
+set_directory_properties(PROPERTIES LABELS peers)
+set(python ${PROJECT_SOURCE_DIR}/build/peers/venv/bin/python)
+
+if(TARGET posenc_ggml AND TARGET posenc_gguf)
+  add_library(posenc_tiny_gguf STATIC tiny_gguf.cpp)
+  target_link_libraries(posenc_tiny_gguf PUBLIC posenc_native posenc_gguf posenc_test_support GTest::gtest)
+  target_compile_options(posenc_tiny_gguf PRIVATE -O0)
+
+  posenc_add_test(ggml SOURCES ggml_test.cpp LIBRARIES posenc_ggml OPTIONS -O0)
+  posenc_add_test(gguf SOURCES gguf_test.cpp gguf_damage_test.cpp gguf_command_test.cpp
+    LIBRARIES posenc_tiny_gguf nlohmann_json::nlohmann_json OPTIONS -O0)
+  target_compile_definitions(gguf_test PRIVATE POSENC_COMMAND="$<TARGET_FILE:posenc_command>")
+  add_dependencies(gguf_test posenc_command)
+endif()
+
+# These spend their time in other people's libraries, which the sanitizers cannot see into.
+if(TARGET posenc_llama AND TARGET posenc_tiny_gguf AND NOT POSENC_SANITIZE)
+  posenc_add_test(llama SOURCES llama_test.cpp llama_run.cpp LIBRARIES posenc_tiny_gguf posenc_llama OPTIONS -O0)
+endif()
+
+if(TARGET posenc_onnxruntime AND EXISTS ${python} AND NOT POSENC_SANITIZE)
+  set(script ${PROJECT_SOURCE_DIR}/tools/peers/onnx_cases.py)
+  set(cases ${CMAKE_CURRENT_BINARY_DIR}/onnx_cases.json)
+  add_custom_command(OUTPUT ${cases} COMMAND ${python} ${script} ${cases} DEPENDS ${script})
+  posenc_add_test(onnx SOURCES onnx_test.cpp onnxruntime_test.cpp ${cases}
+    LIBRARIES posenc_onnxruntime nlohmann_json::nlohmann_json OPTIONS -O0)
+  target_compile_definitions(onnx_test PRIVATE POSENC_ONNX_CASES="${cases}")
+endif()
+
+# What ./dev peers builds. Unlike `all`, it fails if a part is missing.
+add_custom_target(posenc_peers)
+foreach(program ggml_test gguf_test llama_test onnx_test)
+  if(TARGET ${program})
+    add_dependencies(posenc_peers ${program})
+  else()
+    add_custom_command(TARGET posenc_peers POST_BUILD
+      COMMAND ${CMAKE_COMMAND} -E echo "${program} lacks a library; delete build/peers and run ./dev peers"
+      COMMAND ${CMAKE_COMMAND} -E false VERBATIM)
+  endif()
+endforeach()
+if(TARGET posenc_ggml AND TARGET posenc_gguf)
+  add_dependencies(posenc_peers example_ggml_rope example_ggml_settings)
+endif()
+
+if(NOT TARGET posenc_gguf)
+  file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/model.gguf GGUF)
+  add_test(NAME gguf.CommandSaysThatItLacksGgml COMMAND posenc_command inspect model.gguf)
+  set_tests_properties(gguf.CommandSaysThatItLacksGgml PROPERTIES PASS_REGULAR_EXPRESSION "built without ggml")
+endif()
