@@ -214,6 +214,8 @@ TEST(Refusal, OfAMissingOrBadTensor) {
   EXPECT_TRUE(refused(TinyGguf{"llama", {{"rope.scaling.type", "longrope"}}}.read(), {"short.weight is missing"}));
   EXPECT_TRUE(refused(read({short_factors, long_factors, llama3_divisors(32, 1e4)}), {"both"}));
   EXPECT_TRUE(refused(read({llama3_divisors(30, 1e4)}), {"rope_freqs.weight has 15 entries", "16"}));
+  const GgufTensor tiny_factors = rising_divisors("rope_factors_long.weight", 16, 1.5e-33F, 1);
+  EXPECT_TRUE(refused(read({short_factors, tiny_factors}), {"frequency of pair 0"}));
   GgufTensor divisors = llama3_divisors(32, 1e4);
   for (const float bad : {0.0F, -1.0F, std::numeric_limits<float>::quiet_NaN()}) {
     divisors.values[3] = bad;

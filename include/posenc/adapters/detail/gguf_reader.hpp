@@ -131,7 +131,9 @@ class GgufReader {
                                             .scaling = scaling.scaling | Magnitude{magnitude},
                                             .layout = {pairing, placement_of(family_)},
                                             .axes = read_axes(dim / 2)});
-    if (!rope.ok()) file_.fail("its scaling cannot be used: " + rope.message());
+    // Creating it tries only LongRoPE's short factors.
+    const Result<Rope> longest = rope.ok() ? rope.value().for_length(max_length) : rope;
+    if (!longest.ok()) file_.fail("its scaling cannot be used: " + longest.message());
     if (rope.ok()) layer.rope = rope.value();
     layer.scaling = scaling.name;
     layer.factor = scaling.factor;
