@@ -34,12 +34,14 @@ std::vector<float> rotary_embedding(const Json& inputs, const Json& attributes) 
   const std::int64_t dim = stated_dim > 0 ? stated_dim : shape.dim;
   const Layout layout{.pairing = attributes.value("interleaved", 0) == 1 ? Pairing::interleaved : Pairing::half};
 
-  const auto table = CosSinTable<const float>::separate(cos.data(), sin.data(), std::ssize(cos) / (dim / 2), dim);
+  // Without position ids, the tables have a row for each token of the batch.
+  const std::int64_t rows = std::ssize(cos) / (dim / 2);
   for (std::int64_t entry = 0; entry < inputs[0]["shape"][0]; ++entry) {
-    // Without position ids, the table has a row for each token of the batch.
-    const Positions rows = ids.empty() ? Positions(Range{.first = 0, .count = table.cos.tokens()}) : Positions(ids);
+    const auto table = CosSinTable<const float>::separate(cos.data(), sin.data(), rows, dim);
+    const Positions positions = ids.empty() ? Positions(Range{.first = 0, .count = rows}) : Positions(ids);
     const Heads<float> heads(x.data() + entry * shape.tokens * shape.heads * shape.dim, shape);
-    EXPECT_TRUE(succeeds(rotate(table, rows.slice_tokens(entry * shape.tokens, shape.tokens), layout, heads)));
+    const Status status = rotate(table, positions.slice_tokens(entry * shape.tokens, shape.tokens), layout, heads);
+    EXPECT_TRUE(succeeds(status));
   }
   return x;
 }

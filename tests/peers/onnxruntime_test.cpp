@@ -80,7 +80,8 @@ double distance_from_onnxruntime(const Rope& rope, std::int64_t first) {
   std::vector<T> cos(static_cast<std::size_t>(rows * rope.dim() / 2));
   std::vector<T> sin(cos.size());
   const auto table = CosSinTable<T>::separate(cos.data(), sin.data(), rows, rope.dim());
-  EXPECT_TRUE(succeeds(export_table(rope, Range{.first = first, .count = rows}, table)));
+  const Status status = export_table(rope, Range{.first = first, .count = rows}, table);
+  EXPECT_TRUE(succeeds(status));
 
   Integers ids{0, 1, 511, 300, 7, 300};
   const std::int64_t tokens = std::ssize(ids);
