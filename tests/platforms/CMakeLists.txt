@@ -41,8 +41,8 @@ expect(dispatch.avx512 avx512 ${with_avx512} $<TARGET_FILE:dispatch_test>)
 
 # qemu meets only the functions that the tests call. This finds any other that the linker could share.
 add_test(NAME dispatch.shares_no_code
-  COMMAND sh -c "symbols=$(\"$0\" --demangle \"$1\") && ! echo \"$symbols\" | grep ' W '"
-          ${CMAKE_NM} $<TARGET_FILE:posenc_dispatch>)
+  COMMAND sh -c "symbols=$(\"$0\" --demangle \"$1\" \"$2\") && ! echo \"$symbols\" | grep ' W '"
+          ${CMAKE_NM} $<TARGET_OBJECTS:posenc_kernels_avx2> $<TARGET_OBJECTS:posenc_kernels_avx512>)
 
 # Unoptimised, the intrinsics are macros and xsimd's templates are real calls.
 if(CMAKE_BUILD_TYPE STREQUAL "Debug")

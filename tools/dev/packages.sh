@@ -1,6 +1,6 @@
-# Installs Debian packages for ./dev. Elsewhere it does nothing: CMake then downloads the libraries that it lacks.
+# Installs what ./dev needs.
 
-# need PACKAGE...
+# need PACKAGE... uses apt. Without apt it does nothing: CMake then downloads the libraries that it lacks.
 need() {
   command -v apt-get >/dev/null || return 0
   local package missing=()
@@ -23,6 +23,29 @@ need_build_packages() {
 
 need_clang_and_newest_libraries() {
   need clang-19 libclang-rt-19-dev libomp-19-dev
-  source tools/dev/peers.sh
-  install_once build/newest install_engines xsimd=14.2 eigen=5
+  install_once build/newest install_conda xsimd=14.2 eigen=5
+}
+
+# install_once FOLDER INSTALLER PACKAGE... starts afresh if the last try was cut short or had other packages.
+install_once() {
+  local folder=$PWD/$1 packages="${*:3}"
+  [[ -f $folder/.packages && $(<"$folder/.packages") == "$packages" ]] && return
+  echo "dev: installing into $1: $packages" >&2
+  rm -rf "$folder"
+  "$2" "$folder" "${@:3}"
+  echo "$packages" >"$folder/.packages"
+}
+
+install_conda() {
+  local conda
+  if ! conda=$(command -v micromamba || command -v mamba || command -v conda); then
+    echo "dev: ${*:2} come from conda-forge; put micromamba, mamba or conda on PATH" >&2
+    exit 1
+  fi
+  "$conda" create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2
+}
+
+install_python() {
+  python3 -m venv "$1"
+  "$1/bin/pip" install --quiet "${@:2}" >&2
 }
