@@ -33,6 +33,8 @@
 #include "posenc/scaling/linear.hpp"
 #include "posenc/scaling/llama3.hpp"
 #include "posenc/scaling/long_rope.hpp"
+#include "posenc/scaling/long_rope_json.hpp"
+#include "posenc/scaling/long_rope_search.hpp"
 #include "posenc/scaling/magnitude.hpp"
 #include "posenc/scaling/ntk.hpp"
 #include "posenc/scaling/ntk_by_parts.hpp"
