@@ -1,1 +1,9 @@
 posenc_add_test(search SOURCES search_test.cpp OPTIONS -O0 PORTABLE)
+
+posenc_add_test(engine SOURCES engine_test.cpp model_files_test.cpp LIBRARIES posenc_llama OPTIONS -O0)
+set_target_properties(engine_test PROPERTIES UNITY_BUILD ON)
+
+add_test(NAME engine.command.generates COMMAND posenc_engine generate "And the LO" --tokens 20 --capacity 16)
+set_tests_properties(engine.command.generates PROPERTIES PASS_REGULAR_EXPRESSION "^And the LORD ")
+add_test(NAME engine.command.names_a_missing_model COMMAND posenc_engine generate And --model nowhere)
+set_tests_properties(engine.command.names_a_missing_model PROPERTIES PASS_REGULAR_EXPRESSION "posenc_engine: nowhere")

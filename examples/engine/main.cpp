@@ -1,0 +1,108 @@
+// posenc_engine: runs the example engine, and the studies of docs/extending-context.md.
+#include <cstdint>
+#include <exception>
+#include <iostream>
+#include <string>
+#include <vector>
+
+#include <CLI/CLI.hpp>
+#include <posenc/scaling/long_rope_json.hpp>
+
+#include "errors.hpp"
+#include "inference.hpp"
+#include "study/requests.hpp"
+#include "study/studies.hpp"
+
+namespace engine {
+namespace {
+
+struct Arguments {
+  std::string model = embedded_folder().string();
+  std::string scaling;
+  std::string prompt;
+  Index tokens = 200;
+  Index capacity = 0;
+  double factor = 8;
+  std::string text = (embedded_folder() / "search.txt").string();
+  std::vector<Index> multiples{8, 1};
+  posenc::LongRopeSearchOptions search{.patience = 5};
+};
+
+Model load(const Arguments& arguments) {
+  Model model = load_model(arguments.model, arguments.scaling);
+  for (const std::string& warning : model.warnings) std::cerr << "warning: " << warning << '\n';
+  return model;
+}
+
+Model load_byte_level(const Arguments& arguments) {
+  Model model = load(arguments);
+  if (model.embedding.rows() == 256) return model;
+  throw std::runtime_error(arguments.model + " is not a byte-level model; tools/engine/study.py runs the others");
+}
+
+void continue_prompt(const Arguments& arguments) {
+  const Model model = load_byte_level(arguments);
+  Session session(model, model.rope, {.capacity = arguments.capacity > 0 ? arguments.capacity : model.trained_length});
+  std::string text = arguments.prompt;
+  for (const Token token : generate(session, byte_tokens(text), arguments.tokens)) text += static_cast<char>(token);
+  std::cout << text << '\n';
+}
+
+void search(const Arguments& arguments) {
+  const Model model = load_byte_level(arguments);
+  const std::vector<Token> text = byte_tokens(read_file(arguments.text));
+  const posenc::LongRope found = search_factors(model, text, arguments.multiples, arguments.search);
+  std::cout << checked(posenc::long_rope_json(found, model.base));
+}
+
+int run(int argc, char** argv) {
+  Arguments arguments;
+  CLI::App app("A small Llama engine on posenc. Without --model it runs the embedded byte-level model.");
+  app.require_subcommand(1);
+  app.option_defaults()->always_capture_default();
+  const CLI::Range count(1, 1 << 24);
+  const auto add_command = [&](const char* name, const char* help, void (*action)(const Arguments&)) {
+    return app.add_subcommand(name, help)->callback([&arguments, action] { action(arguments); });
+  };
+
+  CLI::App* generating = add_command("generate", "Continue a prompt, shifting the context as needed", continue_prompt);
+  generating->add_option("prompt", arguments.prompt)->required();
+  generating->add_option("--tokens", arguments.tokens, "How many to decode")->check(count);
+  generating->add_option("--capacity", arguments.capacity, "Of the cache; by default the trained length")->check(count);
+  generating->add_option("--scaling", arguments.scaling, R"(A block such as '{"rope_type": "yarn", "factor": 4}')");
+
+  add_command("lengths", "Perplexity by length and scaling", [](const Arguments& given) {
+    print_length_study(given.factor);
+  })->add_option("--factor", arguments.factor, "What each scaling is set to");
+
+  add_command("caches", "Perplexity by cache strategy", [](const Arguments& /*given*/) { print_cache_study(); });
+
+  CLI::App* searching = add_command("search", "Find LongRoPE factors and print their scaling block", search);
+  searching->add_option("--text", arguments.text, "The file whose perplexity is the loss");
+  searching->add_option("--multiples", arguments.multiples, "Of the trained length, a stage each")->check(count);
+  searching->add_option("--seed", arguments.search.seed);
+  searching->add_option("--population", arguments.search.population, "Candidates to start from");
+  searching->add_option("--rounds", arguments.search.rounds);
+  searching->add_option("--patience", arguments.search.patience, "Rounds without a gain that end a stage; 0 for all");
+
+  CLI::App* answering = add_command("requests", "Answer JSON requests on standard input, for tools/engine/study.py",
+                                    [](const Arguments& given) { answer_requests(load(given), std::cin, std::cout); });
+
+  for (CLI::App* command : {generating, searching, answering}) {
+    command->add_option("--model", arguments.model, "A folder with config.json and safetensors");
+  }
+  CLI11_PARSE(app, argc, argv);
+  return 0;
+}
+
+}  // namespace
+}  // namespace engine
+
+int main(int argc, char** argv) {
+  try {
+    return engine::run(argc, argv);
+  } catch (const std::exception& error) {
+    std::cerr << "posenc_engine: " << error.what() << '\n';
+    return 1;
+  }
+}
