@@ -1,8 +1,4 @@
-# libFuzzer targets, for ./dev fuzz. Inputs that once failed are kept as ordinary tests.
-if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
-  return()
-endif()
-
+# libFuzzer targets, which ./dev fuzz builds with clang. Inputs that once failed are kept as ordinary tests.
 function(add_fuzzer name)
   add_executable(${name}_fuzzer EXCLUDE_FROM_ALL ${name}_fuzzer.cpp)
   target_link_libraries(${name}_fuzzer PRIVATE posenc_native ${ARGN})

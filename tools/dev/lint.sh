@@ -1,11 +1,12 @@
 # ./dev lint. The versions are fixed, because each release of these tools judges a little differently.
 
 lint() {
-  need clang-format-19 clang-tidy-19 libomp-19-dev python3-venv
-  local file files=("$@") cpp=() sources=() python=()
+  need clang-format-19 clang-tidy-19 libomp-19-dev pkg-config python3-venv
+  local file files=("$@") cpp=() sources=() headers=() python=()
   ((${#files[@]})) || mapfile -t files < <(find include src tests bench examples tools -type f 2>/dev/null | sort)
   for file in "${files[@]}"; do
     case $file in
+      include/*.hpp) cpp+=("$file") && headers+=("$file") ;;
       *.hpp) cpp+=("$file") ;;
       *.cpp) cpp+=("$file") && sources+=("$file") ;;
       *.py) python+=("$file") ;;
@@ -14,6 +15,8 @@ lint() {
 
   if ((${#cpp[@]})); then clang-format-19 --dry-run --Werror "${cpp[@]}"; fi
   if ((${#python[@]})); then lint_python "${python[@]}"; fi
+  python3 tools/checks/structure.py
+  if ((${#headers[@]})); then lint_headers_alone; fi
   if ((${#sources[@]})); then lint_sources "${sources[@]}"; fi
   echo "lint: clean"
 }
@@ -31,12 +34,17 @@ lint_python() {
   for folder in $(dirname "$@" | sort -u); do $tools/bin/mypy --no-error-summary --cache-dir build/lint/mypy "$folder"/*.py; done
 }
 
+lint_headers_alone() {
+  local eigen peers=(-isystem build/peers/env/include)
+  eigen=$(pkg-config --cflags-only-I eigen3)
+  [[ -d build/peers/env ]] || mapfile -t headers < <(printf '%s\n' "${headers[@]}" | grep -v 'ggml\|gguf')
+  printf '%s\n' "${headers[@]}" | xargs -r -P "$jobs" -I HEADER g++ -std=c++20 -fsyntax-only -fno-exceptions -fno-rtti \
+    -Iinclude "${eigen% }" "${peers[@]}" -include HEADER -x c++ /dev/null
+}
+
 lint_sources() {
-  # Some sources are built several ways, and clang-tidy would check each. Keep the first.
   mkdir -p build/lint
-  python3 -c '
-import json, sys
-json.dump(list({entry["file"]: entry for entry in reversed(json.load(sys.stdin))}.values()), sys.stdout)
-' <build/release/compile_commands.json >build/lint/compile_commands.json
-  printf '%s\n' "$@" | xargs -P "$jobs" -n 1 clang-tidy-19 -p build/lint --quiet --extra-arg=-fno-caret-diagnostics
+  python3 tools/checks/tidy_units.py build/release/compile_commands.json build/lint/compile_commands.json "$@" >build/lint/units
+  xargs -r -d '\n' -P "$jobs" -n 1 clang-tidy-19 -p build/lint --quiet --config-file=.clang-tidy \
+    --extra-arg=-fno-caret-diagnostics <build/lint/units
 }
