@@ -2,6 +2,7 @@
 //   apply    Rope::apply (or shift), which makes its angles
 //   reused   posenc::rotate with Angles made beforehand
 //   table    a plain table-lookup loop
+//   O2, dispatch, no_flags   apply at -O2, through posenc::dispatch, and header-only without -m flags
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
@@ -10,6 +11,7 @@
 #include <random>
 #include <span>
 
+#include "call.hpp"
 #include "cases.hpp"
 #include "support/compare.hpp"
 #include "support/floor.hpp"
@@ -28,14 +30,6 @@ std::vector<std::int32_t> positions_of(const Case& shape) {
   for (std::int32_t& position : positions)
     position = static_cast<std::int32_t>(scattered ? 1 + random() % 8191 : next++);
   return positions;
-}
-
-Rope rope_of(const Case& shape) {
-  RopeOptions options{.dim = shape.rotary_dim, .base = base};
-  if (shape.interleaved) options.layout.pairing = Pairing::interleaved;
-  if (shape.operation == Operation::mrope)
-    options.axes = mrope_blocks({std::begin(mrope_sections), std::end(mrope_sections)}).value();
-  return Rope::create(options).value();
 }
 
 // Stops unless the contender turns the first tokens as posenc does. The allowance is for ggml's float32 angles and
@@ -60,31 +54,11 @@ template <class T>
 void measure(benchmark::State& state, const Case& shape) {
   AlignedVector<T> memory(static_cast<std::size_t>(shape.elements() + shape.misalignment), T(0.5F));
   const std::span<T> data = std::span(memory).last(static_cast<std::size_t>(shape.elements()));
-  const Heads<T> all(data.data(),
-                     {shape.tokens, shape.heads(), shape.head_dim, shape.token_stride(), shape.head_stride()});
-  const Heads<T> q = all.slice_heads(0, shape.q_heads);
-  const Heads<T> k = all.slice_heads(shape.q_heads, shape.k_heads);
-
-  const Rope rope = rope_of(shape);
   Workload work{.shape = shape, .data = data.data(), .positions = positions_of(shape)};
-  const auto axis = [&work, count = static_cast<std::size_t>(shape.tokens)](std::size_t index) {
-    return std::span(work.positions).subspan(index * count, count);
-  };
-  const Positions positions =
-      shape.operation == Operation::mrope ? Positions(axis(0), axis(1), axis(2)) : Positions(axis(0));
-  Angles angles;
-  require(rope.angles(positions, angles));
-
-  std::vector<Contender> contenders{{"floor", [data] { floor_pass(data.data(), data.size_bytes()); }}};
-  if (shape.operation == Operation::shift) {
-    contenders.push_back({"apply", [&] { require(rope.shift(positions, k)); }});
-  } else {
-    contenders.push_back(
-        {"apply", [&] { require(shape.q_heads > 0 ? rope.apply(positions, q, k) : rope.apply(positions, k)); }});
-  }
-  contenders.push_back(
-      {"reused",
-       [&] { require(shape.q_heads > 0 ? rotate(angles, rope.layout(), q, k) : rotate(angles, rope.layout(), k)); }});
+  const Call<T> call(work);
+  std::vector<Contender> contenders{{"floor", [data] { floor_pass(data.data(), data.size_bytes()); }},
+                                    {"apply", [&call] { call.apply(); }},
+                                    {"reused", [&call] { call.reuse_angles(); }}};
 
   AlignedVector<T> table;
   if (!shape.name.starts_with("flat/")) {
@@ -92,14 +66,15 @@ void measure(benchmark::State& state, const Case& shape) {
       work.rows = *std::max_element(work.positions.begin(), work.positions.end()) + 1;
       table.resize(static_cast<std::size_t>(work.rows * shape.rotary_dim));
       T* const sines = &table[table.size() / 2];
-      require(export_table(rope, Range{0, work.rows},
+      require(export_table(call.rope(), Range{0, work.rows},
                            CosSinTable<T>::separate(table.data(), sines, work.rows, shape.rotary_dim)));
       work.cos = table.data();
       work.sin = sines;
     }
     for (const Contender& peer :
          {Contender{"table", table_loop(work)}, Contender{"onnxruntime", onnxruntime_rope(work)},
-          Contender{"ggml", ggml_rope(work)}}) {
+          Contender{"ggml", ggml_rope(work)}, Contender{"O2", apply_at_o2(work)},
+          Contender{"dispatch", apply_dispatched(work)}, Contender{"no_flags", apply_without_flags(work)}}) {
       if (!peer.run) continue;
       check_output(peer, contenders[1],
                    data.first(std::min(data.size(), static_cast<std::size_t>(2048 * shape.head_dim))));
@@ -117,13 +92,14 @@ int main(int argc, char** argv) {
   using namespace posenc::bench;
   benchmark::Initialize(&argc, argv);
   benchmark::AddCustomContext("posenc", instruction_set());
+  benchmark::AddCustomContext("compiler", __VERSION__);
   benchmark::AddCustomContext("ggml", describe_ggml());
   benchmark::AddCustomContext("onnxruntime", describe_onnxruntime());
   for (const Case& shape : all_cases()) {
     auto* const run =
         shape.type == Type::f32 ? measure<float> : (shape.type == Type::f16 ? measure<Float16> : measure<BFloat16>);
     add_comparison(
-        shape.name, [run, shape](benchmark::State& state) { run(state, shape); }, shape.tokens > 512 ? 7 : 31);
+        shape.name, [run, shape](benchmark::State& state) { run(state, shape); }, shape.tokens > 512 ? 11 : 41);
   }
   benchmark::RunSpecifiedBenchmarks();
 }

@@ -49,6 +49,9 @@ struct Workload {
 std::function<void()> table_loop(const Workload& work);
 std::function<void()> ggml_rope(const Workload& work);
 std::function<void()> onnxruntime_rope(const Workload& work);
+std::function<void()> apply_at_o2(const Workload& work);
+std::function<void()> apply_dispatched(const Workload& work);
+std::function<void()> apply_without_flags(const Workload& work);
 
 // Version and instruction set, or "absent".
 std::string describe_ggml();
