@@ -13,7 +13,7 @@
 #include "posenc/core/limits.hpp"
 #include "posenc/core/result.hpp"
 #include "posenc/core/status.hpp"
-#include "posenc/detail/divisor_population.hpp"
+#include "posenc/scaling/detail/divisor_population.hpp"
 #include "posenc/scaling/frequencies.hpp"
 #include "posenc/scaling/linear.hpp"
 #include "posenc/scaling/long_rope.hpp"
