@@ -143,7 +143,7 @@ struct ScalingAccess {
 /// are both your own, write `posenc::Scaling(a) | b`.
 template <std::convertible_to<Scaling> Left, std::convertible_to<Scaling> Right>
 Scaling operator|(Left left, Right right) {
-  return detail::ScalingAccess::product(std::move(left), std::move(right));
+  return detail::ScalingAccess::product(std::move(left), Scaling(std::move(right)));
 }
 
 }  // namespace posenc
