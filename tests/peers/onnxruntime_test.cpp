@@ -43,6 +43,7 @@ class OneNode {
     const char* const result = "y";
     std::vector<Ort::ValueInfo> declared;
     std::vector<Ort::ValueInfo> results;
+    declared.reserve(names.size());
     for (std::size_t i = 0; i < names.size(); ++i) declared.emplace_back(names[i], inputs_[i].GetTypeInfo().GetConst());
     results.emplace_back(result, inputs_[0].GetTypeInfo().GetConst());
     Ort::Node node("RotaryEmbedding", "", "rope", {names.begin(), names.end()}, {result}, attributes_);

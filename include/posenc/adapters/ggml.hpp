@@ -130,7 +130,8 @@ class RopeOperator {
     }
     const std::int64_t tokens = input->ne[2];
     const bool takes_lists = rope_.axes().count > 1 || rope_.dim() == 0;
-    if (positions->ne[0] != tokens && !(takes_lists && positions->ne[0] == detail::ggml_position_lists * tokens)) {
+    const std::int64_t lists = takes_lists ? detail::ggml_position_lists : 1;
+    if (positions->ne[0] != tokens && positions->ne[0] != lists * tokens) {
       return Status::error("input has {} tokens, but there are {} positions; this Rope takes {} a token", tokens,
                            positions->ne[0], takes_lists ? "one or four" : "one");
     }
