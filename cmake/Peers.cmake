@@ -2,7 +2,7 @@
 # ./dev peers installs them, then on the system. Each that is found gives a target:
 #   posenc_gguf         ggml's base library, which is all that the adapters need
 #   posenc_ggml         with its CPU backend, to run a graph
-#   posenc_llama        llama.cpp
+#   posenc_libllama     llama.cpp
 #   posenc_onnxruntime
 set(POSENC_PEERS_PREFIX ${PROJECT_SOURCE_DIR}/build/peers/env)
 
@@ -34,5 +34,5 @@ endfunction()
 
 posenc_find_peer(gguf ggml_ROOT gguf.h include ggml-base)
 posenc_find_peer(ggml ggml_ROOT ggml-cpu.h include ggml-cpu ggml-base)
-posenc_find_peer(llama ggml_ROOT llama.h include llama ggml ggml-base)
+posenc_find_peer(libllama ggml_ROOT llama.h include llama ggml ggml-base)
 posenc_find_peer(onnxruntime onnxruntime_ROOT onnxruntime_cxx_api.h include/onnxruntime/core/session onnxruntime)

@@ -14,8 +14,8 @@ if(TARGET posenc_ggml AND TARGET posenc_gguf)
 endif()
 
 # These spend their time in other people's libraries, which the sanitizers cannot see into.
-if(TARGET posenc_llama AND TARGET posenc_tiny_gguf AND NOT POSENC_SANITIZE)
-  posenc_add_test(llama SOURCES llama_test.cpp llama_run.cpp LIBRARIES posenc_tiny_gguf posenc_llama OPTIONS -O0)
+if(TARGET posenc_libllama AND TARGET posenc_tiny_gguf AND NOT POSENC_SANITIZE)
+  posenc_add_test(llama SOURCES llama_test.cpp llama_run.cpp LIBRARIES posenc_tiny_gguf posenc_libllama OPTIONS -O0)
 endif()
 
 if(TARGET posenc_onnxruntime AND EXISTS ${python} AND NOT POSENC_SANITIZE)
