@@ -179,6 +179,7 @@ Result<std::string> plot(const std::vector<NamedModel>& models, const Selection&
       << "<title>RoPE wavelength and stretch by pair</title>\n"
       << R"(<rect width="100%" height="100%" fill="white"/>)" << '\n';
   std::vector<double> windows;
+  windows.reserve(chart.trained_lengths.size());
   for (const std::int64_t length : chart.trained_lengths) windows.push_back(static_cast<double>(length));
   const Panel wavelengths(chart, 96, &PairBand::wavelength, 10, windows);
   wavelengths.draw(svg, "Wavelength, in tokens");

@@ -93,33 +93,38 @@ PARTIAL_BY_TYPE = {
 LISTED = {"num_hidden_layers": 4, "layer_types": [FULL, SLIDING, SLIDING, FULL]}
 HYBRID = {"num_hidden_layers": 4, "layer_types": [FULL, LINEAR, FULL, LINEAR]}
 MLA = {"qk_nope_head_dim": 96, "qk_rope_head_dim": 32}
-GEMMA3 = [
+GEMMA3: list[Json] = [
     {"sliding_window_pattern": 3, "rope_local_base_freq": 20000, "rope_theta": 300000},
     BY_TYPE,
     {"rope_scaling": {"type": "linear", "factor": 8.0}},
 ]
-GEMMA4 = [
+GEMMA4: list[Json] = [
     {**BY_TYPE, "global_head_dim": 384},
     {"num_hidden_layers": 6, "per_layer_config": {"05": {"head_dim": 128}}},
     {"num_hidden_layers": 3, "layer_types": [SLIDING] * 3},
 ]
-NEOX = [{"rotary_emb_base": 40000, "rotary_pct": 1.0}, {"rotary_pct": 0.5, "rope_scaling": YARN}]
-GPTJ = [{"n_embd": 1024, "n_head": 8, "n_layer": 3, "n_positions": 4096, "rotary_dim": 32}]
-MODERNBERT = [{"global_attn_every_n_layers": 4, "global_rope_theta": 80000, "local_rope_theta": 5000}, BY_TYPE]
-NOPE_LISTS = [{"no_rope_layer_interval": 3}, {"num_hidden_layers": 4, "no_rope_layers": [0, 1, 1, 0]}]
+NEOX: list[Json] = [{"rotary_emb_base": 40000, "rotary_pct": 1.0}, {"rotary_pct": 0.5, "rope_scaling": YARN}]
+GPTJ: list[Json] = [{"n_embd": 1024, "n_head": 8, "n_layer": 3, "n_positions": 4096, "rotary_dim": 32}]
+MODERNBERT: list[Json] = [
+    {"global_attn_every_n_layers": 4, "global_rope_theta": 80000, "local_rope_theta": 5000},
+    BY_TYPE,
+]
+NOPE_LISTS: list[Json] = [{"no_rope_layer_interval": 3}, {"num_hidden_layers": 4, "no_rope_layers": [0, 1, 1, 0]}]
 LAYER_BASES = {"num_hidden_layers": 4, "layer_rope_theta": [10000, 0, 50000, 10000], "rope_scaling": YARN}
-INTERVAL = [{"full_attention_interval": 3}, HYBRID]
-EXAONE = [
+INTERVAL: list[Json] = [{"full_attention_interval": 3}, HYBRID]
+EXAONE: list[Json] = [
     {"sliding_window_pattern": 3},
     LISTED,
     {"sliding_window": None, "num_hidden_layers": 1, "layer_types": [FULL]},
 ]
-HUNYUAN = [{"rope_scaling": {"type": "dynamic", "alpha": 1000.0, "factor": 1.0}, "max_position_embeddings": 4096}]
+HUNYUAN: list[Json] = [
+    {"rope_scaling": {"type": "dynamic", "alpha": 1000.0, "factor": 1.0}, "max_position_embeddings": 4096}
+]
 LONGROPE = {
     "short_factor": [1 + pair / 64 for pair in range(12)],
     "long_factor": [1 + pair / 2 for pair in range(12)],
 }
-PHI3 = [
+PHI3: list[Json] = [
     {
         "partial_rotary_factor": 0.25,
         "original_max_position_embeddings": trained,

@@ -207,8 +207,8 @@ inline void read_layer_overrides(const TextModel& model, std::vector<LayerPlan>&
   for (const std::string_view number : overrides.keys()) {
     const Setting changes = overrides[number];
     std::size_t layer = layers.size();
-    const char* const end = number.data() + number.size();
-    if (std::from_chars(number.data(), end, layer).ptr != end || layer >= layers.size()) {
+    const std::from_chars_result parsed = std::from_chars(number.data(), number.data() + number.size(), layer);
+    if (parsed.ptr != number.data() + number.size() || layer >= layers.size()) {
       return changes.fail("its key must be the number of a layer");
     }
     for (const std::string_view key : changes.keys()) {
