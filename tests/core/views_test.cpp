@@ -86,6 +86,63 @@ TEST(Heads, FindsExactlyTheOverlapsThatCountingBytesFinds) {
   EXPECT_NEAR(sound, 5000, 3500);
 }
 
+// Longer axes than above, and few channels, so that the search for a meeting goes several steps deep.
+TEST(Heads, FindsExactlyTheOverlapsOfLongInterleavedAxes) {
+  std::mt19937 random(2);
+  const auto up_to = [&](unsigned most) { return 1 + static_cast<std::int64_t>(random() % most); };
+  std::vector<float> memory(170000);
+  int apart = 0;
+  int sound = 0;
+  for (int trial = 0; trial < 2000; ++trial) {
+    const Heads<float> a(memory.data() + up_to(900), {up_to(90), up_to(90), up_to(4), up_to(900), up_to(900)});
+    const Heads<float> b(memory.data() + up_to(900), {up_to(2), up_to(50), up_to(2), up_to(900), up_to(900)});
+    std::vector<bool> taken(memory.size());
+    const auto finds_taken = [&](const Heads<float>& view, bool take) {
+      bool found = false;
+      for (std::int64_t i = 0; i < view.tokens() * view.heads() * view.dim(); ++i) {
+        const std::int64_t head = i / view.dim();
+        const auto index =
+            static_cast<std::size_t>(view.data() - memory.data() + head / view.heads() * view.token_stride() +
+                                     head % view.heads() * view.head_stride() + i % view.dim());
+        found = found || taken[index];
+        if (take) taken[index] = true;
+      }
+      return found;
+    };
+    const bool doubled = finds_taken(a, true);
+    const bool shared = finds_taken(b, false);
+    ASSERT_EQ(a.check().ok(), !doubled) << trial;
+    ASSERT_EQ(detail::overlap(detail::view_of(a), detail::view_of(b)), shared) << trial;
+    apart += shared ? 0 : 1;
+    sound += doubled ? 0 : 1;
+  }
+  EXPECT_NEAR(apart, 1000, 800);
+  EXPECT_NEAR(sound, 1000, 800);
+}
+
+// Only the geometry is read. Going head by head, these would not end.
+TEST(Heads, JudgesVastViewsAtOnce) {
+  std::array<float, 2> data{};
+  constexpr std::int64_t n = std::int64_t{1} << 27;  // Multiples of n and of n + 1 first meet at n * (n + 1).
+  EXPECT_TRUE(succeeds(Heads<float>(data.data(), {n + 1, n + 1, 1, n, n + 1}).check()));
+  EXPECT_TRUE(refused(Heads<float>(data.data(), {n + 2, n + 1, 1, n, n + 1}).check(), {"overlaps itself"}));
+
+  const auto overlap = [&](const Shape& a, const Shape& b) {
+    return detail::overlap(detail::view_of(Heads<float>(&data[0], a)), detail::view_of(Heads<float>(&data[1], b)));
+  };
+  EXPECT_FALSE(overlap({3, n * 1024, 1, 2, 6}, {n * 1024, 3, 1, 10, 4}));  // Even and odd elements.
+  EXPECT_FALSE(overlap({2, 2, 1, 2, 6}, {INT64_MAX, INT64_MAX, 1, 0, 0}));
+  EXPECT_FALSE(overlap({1, n, 1, 0, n}, {n - 1, 1, 1, n + 1, 0}));
+  EXPECT_TRUE(overlap({1, n + 1, 1, 0, n}, {n, 1, 1, n + 1, 0}));  // Only the last heads meet.
+}
+
+TEST(Heads, ReachesTwoToThe56Elements) {
+  float element = 0;
+  constexpr std::int64_t most = std::int64_t{1} << 56;
+  EXPECT_TRUE(succeeds(Heads<float>(&element, {.tokens = most + 1, .dim = 1}).check()));
+  EXPECT_TRUE(refused(Heads<float>(&element, {.tokens = most + 2, .dim = 1}).check(), {"overflows"}));
+}
+
 TEST(Heads, LetsASourceRepeatItsRows) {
   const std::array<float, 4> row{};
   EXPECT_TRUE(succeeds(Heads<const float>(row.data(), {.tokens = 9, .dim = 4, .token_stride = 0}).check()));

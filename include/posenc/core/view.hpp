@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "posenc/core/compiler.hpp"
 #include "posenc/core/status.hpp"
 
 namespace posenc::detail {
@@ -45,6 +46,17 @@ struct View {
   }
 };
 
+// Whether (start + i * step) % period < width for some i below `count`. The least value of each lap is its first, and
+// those firsts are such a series too, with `step` as the period: Euclid's algorithm.
+inline bool lands_within(std::int64_t start, std::int64_t step, std::int64_t count, std::int64_t period,
+                         std::int64_t width) noexcept {
+  start %= period;
+  step %= period;
+  if (count <= 0 || start < width) return count > 0;
+  const std::int64_t laps = (start + (count - 1) * step) / period;
+  return laps > 0 && lands_within(period + width - 1 - start, period, laps, step, width);
+}
+
 // `count` runs of `width`, `stride` apart, from `start`.
 struct Runs {
   std::int64_t start;
@@ -52,11 +64,18 @@ struct Runs {
   std::int64_t count;
   std::int64_t width;
 
-  [[nodiscard]] bool touch(std::int64_t begin, std::int64_t end) const noexcept {
-    const std::int64_t gap = begin - (start + width);
-    if (gap >= 0 && stride == 0) return false;
-    const std::int64_t first_to_end_past_begin = gap < 0 ? 0 : gap / stride + 1;
-    return first_to_end_past_begin < count && start + first_to_end_past_begin * stride < end;
+  // In logarithmic time. Strides must be above 0.
+  [[nodiscard]] bool meet(const Runs& other) const noexcept {
+    // A run meets one of the other's if its last place is less than `reach` past the start of that one.
+    const std::int64_t reach = width + other.width - 1;
+    const std::int64_t last = start + width - 1 - other.start;
+    const auto runs_below = [&](std::int64_t place) {
+      const std::int64_t runs = place <= last ? 0 : (place - last - 1) / stride + 1;
+      return runs < count ? runs : count;
+    };
+    const std::int64_t first = runs_below(0);
+    const std::int64_t end = runs_below((other.count - 1) * other.stride + reach);
+    return lands_within(last + first * stride, stride, end - first, other.stride, reach);
   }
 };
 
@@ -71,12 +90,7 @@ inline bool overlaps_itself(const View& view) noexcept {
   if (encloses(tokens, heads) || encloses(heads, tokens)) return false;
 
   // The axes interleave. Two heads meet if steps along one axis come within a head's width of steps along the other.
-  const Runs& shorter = view.tokens < view.heads ? tokens : heads;
-  const Runs& longer = view.tokens < view.heads ? heads : tokens;
-  for (std::int64_t step = 1; step < shorter.count; ++step) {
-    if (longer.touch(step * shorter.stride, step * shorter.stride + view.dim)) return true;
-  }
-  return false;
+  return heads.meet({view.token_stride, view.token_stride, view.tokens - 1, view.dim});
 }
 
 inline Status check_readable(const char* name, const View& view) noexcept {
@@ -133,6 +147,39 @@ inline bool take_turns(const View& a, const View& b, std::int64_t offset, std::i
   return reach(a) <= phase && phase + reach(b) <= period;
 }
 
+// A view's bytes as a few lines of runs. The runs follow its longer axis, and an axis that repeats counts once.
+struct Lines {
+  Runs first;
+  std::int64_t stride;
+  std::int64_t count;
+
+  static Lines of(const View& view, std::int64_t start) noexcept {
+    const auto axis = [&](std::int64_t size, std::int64_t bytes) {
+      return bytes == 0 ? Runs{start, 1, 1, view.dim_bytes()} : Runs{start, bytes, size, view.dim_bytes()};
+    };
+    const Runs tokens = axis(view.tokens, view.token_bytes());
+    const Runs heads = axis(view.heads, view.head_bytes());
+    return tokens.count < heads.count ? Lines{heads, tokens.stride, tokens.count}
+                                      : Lines{tokens, heads.stride, heads.count};
+  }
+
+  [[nodiscard]] Runs operator[](std::int64_t line) const noexcept {
+    return {first.start + line * stride, first.stride, first.count, first.width};
+  }
+};
+
+// It tries no more pairs of lines than the larger view has heads.
+POSENC_COLD inline bool lines_meet(const View& a, const View& b, std::int64_t offset) noexcept {
+  const Lines a_lines = Lines::of(a, 0);
+  const Lines b_lines = Lines::of(b, offset);
+  for (std::int64_t i = 0; i < a_lines.count; ++i) {
+    for (std::int64_t j = 0; j < b_lines.count; ++j) {
+      if (a_lines[i].meet(b_lines[j])) return true;
+    }
+  }
+  return false;
+}
+
 // Whether two checked views share a byte.
 inline bool overlap(const View& one, const View& other) noexcept {
   if (one.empty() || other.empty()) return false;
@@ -144,17 +191,7 @@ inline bool overlap(const View& one, const View& other) noexcept {
 
   const auto offset = static_cast<std::int64_t>(distance);
   if (take_turns(a, b, offset, a.token_bytes()) || take_turns(a, b, offset, a.head_bytes())) return false;
-
-  for (std::int64_t token = 0; token < b.tokens; ++token) {
-    for (std::int64_t head = 0; head < b.heads; ++head) {
-      const std::int64_t begin = offset + token * b.token_bytes() + head * b.head_bytes();
-      for (std::int64_t a_head = 0; a_head < a.heads; ++a_head) {
-        const Runs runs{a_head * a.head_bytes(), a.token_bytes(), a.tokens, a.dim_bytes()};
-        if (runs.touch(begin, begin + b.dim_bytes())) return true;
-      }
-    }
-  }
-  return false;
+  return lines_meet(a, b, offset);
 }
 
 inline Status check_apart(const char* one_name, const View& one, const char* other_name, const View& other) noexcept {
