@@ -28,7 +28,7 @@ int main() {
   const posenc::Yarn yarn{.factor = 40, .trained_length = 4096, .mscale = 1, .mscale_all_dim = 1};
   const posenc::Layout layout{.pairing = posenc::Pairing::interleaved, .placement = posenc::Placement::back};
   const posenc::Rope rope = posenc::Rope::create({.dim = 64, .scaling = yarn, .layout = layout}).value();
-  const auto softmax_scale = static_cast<float>(yarn.softmax_factor() / std::sqrt(128 + 64));
+  const auto softmax_scale = static_cast<float>(yarn.softmax_scale_factor() / std::sqrt(128 + 64));
 
   const std::vector<float> early{softmax_scale * score(rope, 0)};
   const std::vector<float> late{softmax_scale * score(rope, 160000)};

@@ -177,13 +177,23 @@ TEST(Padding, RefusesBeforeWriting) {
   EXPECT_TRUE(refused(positions_from_mask(std::array{1, -10000}, positions), {"mask[1]", "-10000"}));
   EXPECT_TRUE(refused(positions_from_mask(std::array{1, 1, 1}, positions), {"3 entries", "2 positions"}));
   EXPECT_TRUE(refused(positions_from_mask(std::array{1, 1}, positions, {.first = INT32_MAX}), {"2^31"}));
+  EXPECT_TRUE(refused(positions_from_mask(std::array{1, 1}, positions, {.first = -max_position - 1}), {"first is"}));
+  EXPECT_TRUE(refused(positions_from_mask(std::array{0, 1}, positions, {.padding = max_position}), {"padding is"}));
   EXPECT_EQ(positions, (std::vector<std::int64_t>{7, 7}));
+}
+
+TEST(Padding, ReachesBothEndsOfInt32) {
+  std::vector<std::int32_t> positions(2);
+  ASSERT_TRUE(succeeds(positions_from_mask(std::array{0, 1}, positions, {.first = INT32_MAX, .padding = INT32_MIN})));
+  EXPECT_EQ(positions, (std::vector{INT32_MIN, INT32_MAX}));
 }
 
 TEST(Status, QuotesItsValues) {
   EXPECT_EQ(Status().message(), "");
   EXPECT_EQ(Status::error("{} is {}, not {} or {}", "base", 0.25, -3, 1.5F).message(), "base is 0.25, not -3 or 1.5");
 }
+
+TEST(Result, SaysSoWhenMadeFromSuccess) { EXPECT_TRUE(refused(Result<int>(Status()), {"Status that is ok"})); }
 
 TEST(Result, AbortsWithTheMessageWhenAFailureIsRead) {
   const Result<int> failure = Error{"no such thing"};

@@ -71,7 +71,7 @@ TEST(Models, GptJ) { expect_model("gpt-j-6b", {.dim = 64, .layout = {Pairing::in
 TEST(Models, DeepSeekV3) {
   const Yarn yarn{.factor = 40, .trained_length = 4096, .mscale = 1, .mscale_all_dim = 1};
   expect_model("deepseek-v3-1", {.dim = 64, .scaling = yarn, .layout = {Pairing::interleaved, Placement::back}});
-  EXPECT_NEAR(yarn.softmax_factor(), 1.87385421, 1e-6);
+  EXPECT_NEAR(yarn.softmax_scale_factor(), 1.87385421, 1e-6);
 }
 
 TEST(Models, Gemma4) { expect_model("gemma-4-31b", {.dim = 512, .base = 1e6, .scaling = Proportional{0.25}}, 5); }

@@ -69,10 +69,10 @@ TEST(Policies, YarnMagnitudes) {
   EXPECT_EQ(under(Yarn{0.5, 4096}).magnitude, 1);
   Yarn mla{.factor = 40, .trained_length = 4096, .mscale = 0.707, .mscale_all_dim = 0.707};
   EXPECT_EQ(under(mla).magnitude, 1);
-  EXPECT_NEAR(mla.softmax_factor(), 1.58962617, 1e-8);
+  EXPECT_NEAR(mla.softmax_scale_factor(), 1.58962617, 1e-8);
   mla.mscale_all_dim = 0;
   EXPECT_NEAR(under(mla).magnitude, 1.36888795, 1e-8);
-  EXPECT_EQ(mla.softmax_factor(), 1);
+  EXPECT_EQ(mla.softmax_scale_factor(), 1);
   mla.attention_factor = 0.75;
   EXPECT_EQ(under(mla).magnitude, 0.75);
 }
@@ -148,7 +148,7 @@ TEST(QueryTemperature, StepsAtEachWindow) {
   EXPECT_EQ(factors, (std::array{1.0F, 1.0F, 1.0F, 1.13862944F}));
   EXPECT_TRUE(refused(llama4.factors(Range{-2, 4}, factors), {"position -2"}));
   EXPECT_TRUE(refused(llama4.factors(Range{0, 3}, factors), {"3 positions", "4 factors"}));
-  ASSERT_TRUE(succeeds(QueryTemperature().factors(positions, factors)));
+  ASSERT_TRUE(succeeds(QueryTemperature::none().factors(positions, factors)));
   EXPECT_EQ(factors, (std::array{1.0F, 1.0F, 1.0F, 1.0F}));
 }
 

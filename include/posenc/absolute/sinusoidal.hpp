@@ -70,7 +70,8 @@ class Sinusoidal {
   [[nodiscard]] std::int64_t dim() const noexcept { return plan_->options.dim; }
 
   /// One a sine, at the pinned length; if none has been given, at the shortest.
-  [[nodiscard]] const Frequencies& frequencies() const noexcept { return plan_->frequencies; }
+  [[nodiscard]] const Frequencies& frequencies() const& noexcept { return plan_->frequencies; }
+  [[nodiscard]] Frequencies frequencies() const&& { return plan_->frequencies; }
 
   [[nodiscard]] bool depends_on_length() const noexcept { return plan_->options.scaling.depends_on_length(); }
 

@@ -14,7 +14,7 @@ namespace detail {
 template <class Scalar>
 struct ElementFor {
   static_assert(Element<Scalar>, "posenc takes Eigen objects of float, Eigen::half or Eigen::bfloat16");
-  using Type = Scalar;
+  using Type = std::conditional_t<Element<Scalar>, Scalar, float>;  // No further errors follow that one.
 };
 template <>
 struct ElementFor<Eigen::half> {
@@ -41,10 +41,11 @@ struct EigenAxis {
 
 template <class Scalar>
 auto eigen_heads(Scalar* data, EigenAxis tokens, EigenAxis channels, std::int64_t head_dim) noexcept {
-  using Result = Heads<typename ElementFor<Scalar>::Type>;
+  using T = typename ElementFor<Scalar>::Type;
   const std::int64_t heads = head_dim > 0 ? channels.size / head_dim : 0;
   View view =
-      view_of(Result(data, {.tokens = tokens.size, .heads = heads, .dim = head_dim, .token_stride = tokens.stride}));
+      view_of(Heads<T>(reinterpret_cast<T*>(data),
+                       {.tokens = tokens.size, .heads = heads, .dim = head_dim, .token_stride = tokens.stride}));
   if (head_dim <= 0 || heads * head_dim != channels.size) {
     view.flaw = "head_dim must be positive and divide the matrix's channels";
   } else if (channels.stride != 1 && channels.size > 1 && tokens.size > 0) {
@@ -52,7 +53,7 @@ auto eigen_heads(Scalar* data, EigenAxis tokens, EigenAxis channels, std::int64_
         "a token's channels are not contiguous: token_rows needs row-major storage, token_columns needs "
         "column-major, and both an inner stride of 1";
   }
-  return Result(view);
+  return ViewAccess::heads<T>(view);
 }
 
 }  // namespace detail

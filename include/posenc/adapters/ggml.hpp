@@ -74,15 +74,15 @@ template <detail::ReadableElement T>
 Heads<T> heads(const ggml_tensor* tensor, const std::optional<std::int64_t>& batch = {}) noexcept {
   constexpr auto size = static_cast<std::int64_t>(sizeof(T));
   const char* flaw = detail::ggml_view_flaw<std::remove_const_t<T>>(tensor, batch);
-  if (flaw != nullptr) return Heads<T>(detail::View{.element_size = size, .flaw = flaw});
+  if (flaw != nullptr) return detail::ViewAccess::heads<T>({.element_size = size, .flaw = flaw});
   const std::size_t offset = tensor->data == nullptr ? 0 : detail::to_size(batch.value_or(0)) * tensor->nb[3];
-  return Heads<T>(detail::View{.data = static_cast<std::byte*>(tensor->data) + offset,
-                               .element_size = size,
-                               .tokens = tensor->ne[2],
-                               .heads = tensor->ne[1],
-                               .dim = tensor->ne[0],
-                               .token_stride = static_cast<std::int64_t>(tensor->nb[2]) / size,
-                               .head_stride = static_cast<std::int64_t>(tensor->nb[1]) / size});
+  return detail::ViewAccess::heads<T>({.data = static_cast<std::byte*>(tensor->data) + offset,
+                                       .element_size = size,
+                                       .tokens = tensor->ne[2],
+                                       .heads = tensor->ne[1],
+                                       .dim = tensor->ne[0],
+                                       .token_stride = static_cast<std::int64_t>(tensor->nb[2]) / size,
+                                       .head_stride = static_cast<std::int64_t>(tensor->nb[1]) / size});
 }
 
 /// Takes the place of ggml_rope_ext and ggml_rope_multi, as a custom operator on the threads of ggml's CPU backend.

@@ -24,7 +24,7 @@ struct LayerPositions {
   std::int64_t head_dim = 0;
   /// What the scaling puts on the softmax scale. A family's other departures from 1/sqrt(head_dim) are not in it.
   double softmax_scale_factor = 1;
-  QueryTemperature query_temperature{};
+  QueryTemperature query_temperature = QueryTemperature::none();
   /// The base before scaling; 0 if the layer does not rotate.
   double base = 0;
   /// The scaling's name, such as "yarn"; empty if there is none.

@@ -1,4 +1,4 @@
-// Optimiser hints. Each is empty on a compiler that lacks it, and none changes a result.
+// Hints to the compiler. Each is empty on a compiler that lacks it, and none changes a result.
 #pragma once
 
 #if defined(__GNUC__) && defined(__OPTIMIZE__)
@@ -13,4 +13,11 @@
 #define POSENC_OUTLINE
 #define POSENC_COLD
 #define POSENC_UNROLL
+#endif
+
+// On a parameter that the result borrows from, so that the compiler can warn when the result outlives it.
+#if __has_cpp_attribute(clang::lifetimebound)
+#define POSENC_BORROWED [[clang::lifetimebound]]
+#else
+#define POSENC_BORROWED
 #endif

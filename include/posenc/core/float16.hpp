@@ -67,7 +67,7 @@ class BFloat16 {
 
 /// A type that a view can write.
 template <class T>
-concept Element = std::same_as<T, float> || std::same_as<T, Float16> || std::same_as<T, BFloat16>;
+concept Element = std::same_as<T, float> || std::same_as<T, Float16> || std::same_as<T, BFloat16>;  // Not const.
 
 namespace detail {
 

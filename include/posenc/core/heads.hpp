@@ -46,8 +46,9 @@ class Heads {
     requires std::is_same_v<const Writable, T>
   Heads(const Heads<Writable>& writable) noexcept : view_(writable.view_) {}
 
-  /// For posenc's adapters.
-  explicit Heads(const detail::View& view) noexcept : view_(view) {}
+  template <class Wrong>
+    requires(!std::is_convertible_v<Wrong*, T*> && !detail::OwnStorageFor<Wrong, T>)
+  Heads(Wrong*, const Shape&) = delete;  // The pointer must be to T or your own type for it; if const, T is const too.
 
   [[nodiscard]] T* data() const noexcept { return reinterpret_cast<T*>(view_.data); }
   [[nodiscard]] std::int64_t tokens() const noexcept { return view_.tokens; }
@@ -76,6 +77,8 @@ class Heads {
   template <detail::ReadableElement>
   friend class Heads;
   friend struct detail::ViewAccess;
+
+  explicit Heads(const detail::View& view) noexcept : view_(view) {}
 
   static detail::View make_view(const void* data, const Shape& shape) noexcept {
     const std::int64_t head_stride = shape.head_stride == packed ? shape.dim : shape.head_stride;
@@ -113,6 +116,11 @@ struct ViewAccess {
   template <class T>
   static const View& of(const Heads<T>& heads) noexcept {
     return heads.view_;
+  }
+
+  template <class T>
+  static Heads<T> heads(const View& view) noexcept {
+    return Heads<T>(view);
   }
 };
 

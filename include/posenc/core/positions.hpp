@@ -5,11 +5,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <iterator>
 #include <span>
 #include <type_traits>
 #include <utility>
 
 #include "posenc/core/checks.hpp"
+#include "posenc/core/compiler.hpp"
 #include "posenc/core/limits.hpp"
 #include "posenc/core/status.hpp"
 
@@ -24,6 +26,7 @@ struct Range {
 namespace detail {
 
 struct PositionsAccess;
+struct RangeAccess;
 
 template <class Container>
 using ValueOf = std::remove_cvref_t<decltype(*std::data(std::declval<const Container&>()))>;
@@ -35,11 +38,26 @@ concept Index = std::signed_integral<T> && (sizeof(T) == 4 || sizeof(T) == 8);
 template <class T>
 concept PositionNumber = Index<T> || std::same_as<T, double>;
 
+// data() alone does not tell: a row of a column-major matrix has that too.
 template <class Container>
-concept PositionList = PositionNumber<ValueOf<Container>>;
+concept Contiguous = std::contiguous_iterator<decltype(std::begin(std::declval<const Container&>()))>;
 
 template <class Container>
-concept CoordinateList = PositionList<ValueOf<Container>> && (std::tuple_size<ValueOf<Container>>::value <= max_axes);
+concept IndexList = Index<ValueOf<Container>> && Contiguous<Container>;
+
+template <class Container>
+concept PositionList = PositionNumber<ValueOf<Container>> && Contiguous<Container>;
+
+template <class Container>
+concept CoordinateList = PositionList<ValueOf<Container>> && Contiguous<Container> &&
+                         (std::tuple_size<ValueOf<Container>>::value <= max_axes);
+
+template <class Container>
+concept AnyList = requires { typename ValueOf<Container>; };
+
+// A vector or an array, as against a span.
+template <class Container>
+concept OwnsItsValues = !std::is_trivially_destructible_v<Container> || requires { std::tuple_size<Container>::value; };
 
 template <class T>
 T read_as(const void* address) noexcept {
@@ -57,6 +75,8 @@ T read_as(const void* address) noexcept {
 ///     posenc::Range{.first = p, .count = n}
 ///     {time, height, width}                two to four such lists of one type, one an axis
 ///     coordinates                          a list of std::array<int32_t, 3> or the like, one a token
+///
+/// As with a std::string_view, a temporary list may go to a call, but not into a variable of this type.
 class Positions {
  public:
   Positions(const Range& range) noexcept : size_(range.count), first_(range.first) {}
@@ -85,6 +105,18 @@ class Positions {
       data_[axis] = bytes(std::data(list)) + axis * sizeof(Number);
     }
   }
+
+  template <detail::OwnsItsValues List>
+    requires detail::PositionList<List> || detail::CoordinateList<List>
+  Positions(const List&& temporary POSENC_BORROWED) noexcept : Positions(temporary) {}
+
+  // The compiler quotes the line of a deleted function, and so gives the rule.
+  template <class Wrong>
+    requires std::is_arithmetic_v<Wrong>
+  Positions(Wrong) = delete;  // For one position, write posenc::Range{.first = position, .count = 1}.
+  template <detail::AnyList Wrong>
+    requires(!detail::PositionList<Wrong> && !detail::CoordinateList<Wrong>)
+  Positions(const Wrong&) = delete;  // Positions are a span, vector or array of int32_t, int64_t or double.
 
   [[nodiscard]] std::int64_t size() const noexcept { return size_; }
 
@@ -131,6 +163,7 @@ class Positions {
 
  private:
   friend struct detail::PositionsAccess;
+  friend struct detail::RangeAccess;
 
   enum class Kind : std::uint8_t { range, int32, int64, real };
 
@@ -170,4 +203,15 @@ class Positions {
   const char* flaw_ = nullptr;
 };
 
+namespace detail {
+
+struct RangeAccess {
+  // How many checked positions, from the first on, are known to be below `end` without reading them.
+  static std::int64_t known_below(const Positions& positions, std::int64_t end) noexcept {
+    if (positions.kind_ != Positions::Kind::range || positions.size_ == 0 || end <= positions.first_) return 0;
+    return end > max_position ? positions.size_ : end - positions.first_;
+  }
+};
+
+}  // namespace detail
 }  // namespace posenc

@@ -21,8 +21,9 @@ class [[nodiscard]] Result {
  public:
   Result(T value) : value_(std::move(value)) {}
   Result(Error error) : message_(std::move(error.message)) {}
-  /// `failure` must not be ok().
-  Result(const Status& failure) : message_(failure.message()) {}
+  /// A Status that is ok() has no value to give, and makes a failure too.
+  Result(const Status& failure)
+      : message_(failure.ok() ? "a Result was made from a Status that is ok" : failure.message()) {}
 
   [[nodiscard]] bool ok() const noexcept { return value_.has_value(); }
 

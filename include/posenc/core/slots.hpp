@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "posenc/core/compiler.hpp"
 #include "posenc/core/positions.hpp"
 
 namespace posenc {
@@ -11,12 +12,19 @@ namespace posenc {
 /// A negative slot skips the token. If two tokens name one slot, the later stays.
 class Slots {
  public:
-  template <class List>
-    requires detail::Index<detail::ValueOf<List>>
+  template <detail::IndexList List>
   Slots(const List& list) noexcept
       : data_(reinterpret_cast<const std::byte*>(std::data(list))),
         size_(std::ssize(list)),
         wide_(sizeof(detail::ValueOf<List>) == 8) {}
+
+  template <detail::OwnsItsValues List>
+    requires detail::IndexList<List>
+  Slots(const List&& temporary POSENC_BORROWED) noexcept : Slots(temporary) {}
+
+  template <detail::AnyList Wrong>
+    requires(!detail::IndexList<Wrong>)
+  Slots(const Wrong&) = delete;  // Slots are a span, vector or array of int32_t or int64_t.
 
   [[nodiscard]] std::int64_t size() const noexcept { return size_; }
 

@@ -50,8 +50,9 @@ class Alibi {
   Alibi(const Alibi&) = default;
   Alibi& operator=(const Alibi&) = default;
 
-  /// One a head of this shard, times scale / factor: what a fused attention kernel takes.
-  [[nodiscard]] std::span<const float> slopes() const noexcept { return slopes_; }
+  /// One a head of this shard, times scale / factor: what a fused attention kernel takes. A temporary gives a copy.
+  [[nodiscard]] std::span<const float> slopes() const& noexcept { return slopes_; }
+  [[nodiscard]] std::vector<float> slopes() const&& { return slopes_; }
 
   /// Adds the bias to a tile of scaled scores, viewed as {.tokens = queries, .heads = heads, .dim = keys}. The tile
   /// has all heads of this shard or, if `first_head` is given, those from there on. Masked scores stay masked.

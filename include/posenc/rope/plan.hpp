@@ -30,7 +30,7 @@ inline Status check_before_change(const Positions& positions, std::int64_t lengt
   if (!change) return {};
   const auto end = static_cast<double>(*change - 1);
   for (std::int64_t axis = 0; axis < positions.axes(); ++axis) {
-    for (std::int64_t token = 0; token < positions.size(); ++token) {
+    for (std::int64_t token = RangeAccess::known_below(positions, *change - 1); token < positions.size(); ++token) {
       if (positions.at(token, axis) >= end) {
         return Status::error("position {} of token {} is past the pinned length {}; the scaling changes at length {}",
                              positions.at(token, axis), token, length, *change);

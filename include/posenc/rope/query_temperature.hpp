@@ -22,8 +22,8 @@ struct QueryTemperatureOptions {
 /// posenc does not apply it; the engine folds it into that query's softmax scale.
 class QueryTemperature {
  public:
-  /// No temperature: every factor is 1.
-  QueryTemperature() = default;
+  /// For a layer without one: every factor is 1.
+  static QueryTemperature none() noexcept { return QueryTemperature({.trained_length = 1}); }
 
   static Result<QueryTemperature> create(const QueryTemperatureOptions& options) {
     if (!detail::is_within(options.beta, 1e18) || options.beta < 0) {
@@ -34,7 +34,7 @@ class QueryTemperature {
     return QueryTemperature(options);
   }
 
-  [[nodiscard]] const QueryTemperatureOptions& options() const noexcept { return options_; }
+  [[nodiscard]] QueryTemperatureOptions options() const noexcept { return options_; }
 
   /// Writes one factor a position. Fails if the counts differ, or if p + offset is negative and beta is not 0.
   Status factors(const Positions& positions, std::span<float> factors) const noexcept {
@@ -71,7 +71,7 @@ class QueryTemperature {
     return static_cast<std::int64_t>(std::floor(positions.at(token))) + options_.offset;
   }
 
-  QueryTemperatureOptions options_{.trained_length = 1};
+  QueryTemperatureOptions options_;
 };
 
 }  // namespace posenc

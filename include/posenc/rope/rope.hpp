@@ -48,14 +48,19 @@ class Rope {
   Rope& operator=(const Rope&) = default;
 
   [[nodiscard]] std::int64_t dim() const noexcept { return plan_->options.dim; }
-  [[nodiscard]] const Layout& layout() const noexcept { return plan_->options.layout; }
-  [[nodiscard]] const Axes& axes() const noexcept { return plan_->options.axes; }
+  [[nodiscard]] Layout layout() const noexcept { return plan_->options.layout; }
+  [[nodiscard]] const Axes& axes() const& noexcept { return plan_->options.axes; }
 
   /// At the pinned length; if none has been given, at the shortest.
-  [[nodiscard]] const Frequencies& frequencies() const noexcept { return plan_->frequencies; }
+  [[nodiscard]] const Frequencies& frequencies() const& noexcept { return plan_->frequencies; }
 
   /// Before scaling, and before Axes::frequency_of_pair reorders them.
-  [[nodiscard]] std::span<const double> trained_frequencies() const noexcept { return plan_->trained; }
+  [[nodiscard]] std::span<const double> trained_frequencies() const& noexcept { return plan_->trained; }
+
+  // A temporary gives copies, so that for_length(n).value().frequencies() does not dangle.
+  [[nodiscard]] Axes axes() const&& { return plan_->options.axes; }
+  [[nodiscard]] Frequencies frequencies() const&& { return plan_->frequencies; }
+  [[nodiscard]] std::vector<double> trained_frequencies() const&& { return plan_->trained; }
 
   // Scaling that depends on the length.
 

@@ -41,7 +41,8 @@ struct CosSinTable {
   static CosSinTable halves(Stored* data, std::int64_t rows, std::int64_t dim, std::int64_t row_size) noexcept {
     detail::View view = detail::view_of(Heads<T>(data, {.tokens = rows, .dim = row_size}));
     if (dim % 2 != 0) view.flaw = "dim is odd; a rotated width must be even";
-    return {Heads<T>(view).slice_channels(0, dim / 2), Heads<T>(view).slice_channels(dim / 2, dim / 2)};
+    const Heads<T> both = detail::ViewAccess::heads<T>(view);
+    return {both.slice_channels(0, dim / 2), both.slice_channels(dim / 2, dim / 2)};
   }
 };
 

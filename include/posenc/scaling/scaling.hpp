@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -76,6 +77,11 @@ class StoredPolicy final : public AnyPolicy {
   P policy_;
 };
 
+// Looks meant for a policy, but is none.
+template <class P>
+concept FailedPolicy =
+    !ScalingPolicy<P> && (std::is_aggregate_v<P> || requires { &P::multiplier; } || requires { &P::at_length; });
+
 struct ScalingAccess;
 
 }  // namespace detail
@@ -88,6 +94,9 @@ class Scaling {
   template <ScalingPolicy P>
   Scaling(P policy)
       : policies_{std::shared_ptr<const detail::AnyPolicy>(new detail::StoredPolicy<P>(std::move(policy)))} {}
+
+  template <detail::FailedPolicy Wrong>
+  Scaling(Wrong) = delete;  // A policy needs: double multiplier(const Spectrum&, std::int64_t pair) const.
 
   [[nodiscard]] bool depends_on_length() const noexcept {
     bool depends = false;

@@ -41,7 +41,7 @@ struct Yarn {
   }
 
   /// m(mscale_all_dim)^2. MLA models multiply their softmax scale by it; posenc does not apply it.
-  [[nodiscard]] double softmax_factor() const { return m(mscale_all_dim) * m(mscale_all_dim); }
+  [[nodiscard]] double softmax_scale_factor() const { return m(mscale_all_dim) * m(mscale_all_dim); }
 
  private:
   [[nodiscard]] double m(double k) const { return factor <= 1 ? 1 : 0.1 * k * std::log(factor) + 1; }

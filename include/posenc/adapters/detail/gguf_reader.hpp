@@ -170,13 +170,13 @@ class GgufReader {
     const bool is_latent = family_.head == HeadWidth::latent;
     constexpr std::string_view key = "attention.temperature_scale";
     const double beta = is_latent || family_.quirk == Quirk::ministral3 ? file_.number(key).value_or(0) : 0;
-    if (beta == 0) return {};
+    if (beta == 0) return QueryTemperature::none();
     const std::int64_t length =
         is_latent ? required("attention.temperature_length", max_length) : model_.positions.trained_length;
     const Result<QueryTemperature> temperature = QueryTemperature::create({.beta = beta, .trained_length = length});
     if (temperature.ok()) return temperature.value();
     file_.fail(key, temperature.message());
-    return {};
+    return QueryTemperature::none();
   }
 
   const GgufModel& model_;

@@ -94,7 +94,7 @@ inline void read_gguf_factor(const GgufModel& model, const std::string& type, Gg
   if (type == "yarn") {
     const Yarn yarn = read_gguf_yarn(model, factor);
     read.add(yarn, "yarn", factor);
-    if (model.family.head == HeadWidth::latent) read.softmax_factor = yarn.softmax_factor();
+    if (model.family.head == HeadWidth::latent) read.softmax_factor = yarn.softmax_scale_factor();
   } else if (factor != 1) {
     read.add(Linear{factor}, "linear", factor);
   }

@@ -65,7 +65,7 @@ class RopeReader {
                                   .offset = offset});
     if (result.ok()) return result.value();
     beta.fail(result.message());
-    return {};
+    return QueryTemperature::none();
   }
 
   // Layers with the same settings share one Rope.

@@ -82,7 +82,7 @@ class ScalingReader {
     }
     if (model_.family.head == HeadWidth::latent && !type.empty()) {
       const double weight = block_["mscale_all_dim"].weight().value_or(0);
-      read_.softmax_factor = Yarn{.factor = read_.factor, .mscale_all_dim = weight}.softmax_factor();
+      read_.softmax_factor = Yarn{.factor = read_.factor, .mscale_all_dim = weight}.softmax_scale_factor();
     }
     return read_;
   }
