@@ -45,6 +45,9 @@ TEST(Settings, Sinusoidal) {
     refuses(Sinusoidal::create({.dim = 8, .base = base}), {"base"});
   }
   refuses(Sinusoidal::create({.dim = 8, .offset = max_position + 1}), {"offset is 2147483649"});
+  accepts(Sinusoidal::create({.dim = 1, .offset = -max_position}));
+  refuses(Sinusoidal::create({.dim = 8, .offset = -max_position - 1}), {"offset is -2147483649"});
+  refuses(Sinusoidal::create({.dim = 8, .padding_row = max_position + 1}), {"padding_row is 2147483649"});
   refuses(Sinusoidal::create({.dim = 8, .padding_row = -1}), {"padding_row is -1"});
   refuses(Sinusoidal::create({.dim = 8, .scaling = Linear{.factor = 0}}), {"factor is 0"});
   refuses(Sinusoidal::create({.dim = 8}).value().for_length(-1), {"length is -1"});
@@ -62,6 +65,7 @@ TEST(Settings, Learned) {
 
 TEST(Settings, Alibi) {
   refuses(Alibi::create({}), {"heads is 0"});
+  accepts(Alibi::create({.heads = 65536}));
   refuses(Alibi::create({.heads = 65537}), {"heads is 65537"});
   for (const double bad : {0.0, -1.0, not_a_number, infinity}) {
     refuses(Alibi::create({.heads = 8, .max_bias = bad}), {"max_bias"});
@@ -87,6 +91,7 @@ TEST(Settings, Buckets) {
 
   accepts(BucketBias::create(table_of(4, 64), {.buckets = 4, .max_distance = 65536}));
   refuses(BucketBias::create(table_of(4, 64), {.buckets = 4, .max_distance = 65537}), {"65537", "64 heads", "2^22"});
+  accepts(BucketBias::create(table_of(4, 65536), {.buckets = 4, .max_distance = 2}));
   refuses(BucketBias::create(table_of(32, 65537), {.max_distance = 9}), {"65537"});
   refuses(BucketBias::create(table_of(8, 32), {}), {"8 rows", "buckets is 32"});
   refuses(BucketBias::create(table_of(3, 8), {.buckets = 3}), {"buckets is 3"});
@@ -97,6 +102,8 @@ TEST(Settings, Shaw) {
   refuses(Shaw::create(table_of(65538, 1), {.left = 65537}), {"left is 65537"});
   refuses(Shaw::create(table_of(1, 1), {.left = 1, .right = -1}), {"right is -1"});
   refuses(Shaw::create(table_of(72, 4), {.left = 64, .right = 8}), {"72 rows", "73"});
+  accepts(Shaw::create(table_of(1, 4096), {.scale = 1e18}));
+  refuses(Shaw::create(table_of(4097, 4096), {.left = 4096}), {"4097 rows", "2^24"});
   refuses(Shaw::create(table_of(1, 4097), {}), {"dim is 4097"});
   for (const double bad : {0.0, 1.1e18, not_a_number}) refuses(Shaw::create(table_of(1, 4), {.scale = bad}), {"scale"});
 }

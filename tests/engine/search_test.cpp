@@ -179,10 +179,25 @@ TEST(Search, RefusesBadOptionsBeforeAnyLoss) {
   names("patience is -1", [](auto& options) { options.patience = -1; });
   names("mutation_probability is nan", [](auto& options) { options.mutation_probability = std::nan(""); });
   names("headroom is 0.5", [](auto& options) { options.headroom = 0.5; });
+  names("population is 4097", [](auto& options) { options.population = 4097; });
+  names("survivors is 4097", [](auto& options) { options.survivors = 4097; });
+  names("mutants is 4097", [](auto& options) { options.mutants = 4097; });
+  names("crossovers is 4097", [](auto& options) { options.crossovers = 4097; });
+  names("rounds is 100001", [](auto& options) { options.rounds = 100001; });
+  names("headroom is 1000.5", [](auto& options) { options.headroom = 1000.5; });
   names("long_factors has 1 entries", [](auto& options) { options.previous = {2, 128, ones, {1}}; });
   names("previous.trained_length is 64", [](auto& options) { options.previous = {2, 64, ones, ones}; });
   names("at least the 2048", [](auto& options) { options.previous = {16, 128, ones, ones}; });
   EXPECT_TRUE(loss.seen.empty());
+}
+
+TEST(Search, TakesTheGreatestOptions) {
+  LongRopeSearchOptions options = eightfold;
+  options.population = options.survivors = options.mutants = options.crossovers = 4096;
+  options.rounds = options.patience = 100000;
+  options.headroom = 1000;
+  Recorder loss;
+  EXPECT_TRUE(succeeds(search_long_rope(options, loss, [](const LongRopeFit& /*fit*/) { return false; })));
 }
 
 TEST(SearchJson, WritesEveryDigitThatMatters) {

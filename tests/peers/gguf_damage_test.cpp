@@ -90,6 +90,8 @@ TEST(Damage, OtherFilesAreNamedForWhatTheyAre) {
 
 TEST(Damage, HugeCountsAreRefusedWithoutReadingOn) {
   EXPECT_TRUE(refused(read(header(0, 32769)), {"32769 keys", "32768"}));
+  EXPECT_TRUE(refused(read(header(32769, 0)), {"32769 tensors", "32768"}));
+  EXPECT_TRUE(refused(read(header(32768, 32768)), {"truncated"}));
   const std::string list = header(0, 1) + text("k") + u32(GGUF_TYPE_ARRAY) + u32(GGUF_TYPE_UINT64);
   EXPECT_TRUE(refused(read(list + u64(std::uint64_t{1} << 61)), {"truncated", "\"k\""}));
   EXPECT_TRUE(refused(read(list + u64(1 << 25)), {"truncated"}));

@@ -76,6 +76,42 @@ TEST(BadSettings, Axes) {
   EXPECT_TRUE(refused(Rope::create({.dim = 4, .axes = {2, {0, 1}, {0, 2}}}), {"frequency_of_pair[1] is 2"}));
 }
 
+TEST(Limits, OfSettings) {
+  EXPECT_TRUE(succeeds(Rope::create({.dim = 4096, .axes = mrope_interleaved({2048, 0, 0, 0}).value()})));
+  EXPECT_TRUE(refused(mrope_blocks({2049}), {"section is 2049"}));
+  EXPECT_TRUE(refused(Rope::create({.dim = 2, .axes = {5, {0}}}), {"axes.count is 5"}));
+  EXPECT_TRUE(succeeds(image_axes(4096, ImageFrequencies::shared)));
+  EXPECT_TRUE(refused(image_axes(4100, ImageFrequencies::shared), {"dim is 4100"}));
+
+  EXPECT_TRUE(succeeds(Rope::from_frequencies({std::vector<double>(2048, 0x1p20), 1e18})));
+  EXPECT_TRUE(succeeds(Rope::from_frequencies({{-0x1p20}, 1e-18})));
+  EXPECT_TRUE(refused(Rope::from_frequencies({{-0x1p20 - 0.001}}), {"2^20"}));
+  for (const double bad : {1.001e18, 0.999e-18}) EXPECT_TRUE(refused(Rope::from_frequencies({{1}, bad}), {"1e18"}));
+
+  EXPECT_TRUE(succeeds(QueryTemperature::create({1e18, 1, max_position})));
+  EXPECT_TRUE(refused(QueryTemperature::create({1.001e18, 1}), {"beta"}));
+  EXPECT_TRUE(refused(QueryTemperature::create({1, 1, max_position + 1}), {"offset"}));
+
+  Angles angles;
+  EXPECT_TRUE(succeeds(angles.reserve(1, 4096)));
+  EXPECT_TRUE(refused(angles.reserve(1, 4097), {"dim is 4097"}));
+}
+
+TEST(Limits, OfLengths) {
+  constexpr std::int64_t longest = std::int64_t{1} << 53;
+  EXPECT_TRUE(succeeds(scaled(Yarn{4, longest} | DynamicNtk{2, longest})));
+  EXPECT_TRUE(refused(scaled(Yarn{4, longest + 1}), {"2^53"}));
+  EXPECT_TRUE(refused(scaled(DynamicNtk{2, longest + 1}), {"2^53"}));
+  const Rope dynamic = scaled(DynamicNtk{2, 8}).value();
+  EXPECT_TRUE(succeeds(dynamic.for_length(longest)));
+  EXPECT_TRUE(refused(dynamic.for_length(longest + 1), {"2^53"}));
+
+  // The longest range is judged without a walk along it.
+  const Range all{-max_position, 2 * max_position + 1};
+  EXPECT_TRUE(refused(dynamic.for_length(max_position).value().apply(all, Heads<float>()), {"token 4294967296"}));
+  EXPECT_TRUE(refused(dynamic.for_length(max_position + 1).value().apply(all, Heads<float>()), {"0 tokens"}));
+}
+
 struct BadCall : ::testing::Test {
   void TearDown() override { EXPECT_TRUE(buffer == before) << "a refused call wrote"; }
 

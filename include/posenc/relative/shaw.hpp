@@ -36,7 +36,7 @@ struct ShawOptions {
 class Shaw {
  public:
   /// `table` is viewed as {.tokens = left + right + 1, .dim = head width}. It is small, and is copied. Fails if it has
-  /// other rows, or a value is not finite.
+  /// other rows, a width above 4,096, more than 2^24 values, or one that is not finite.
   template <class T>
   static Result<Shaw> create(const Heads<T>& table, const ShawOptions& options) {
     POSENC_TRY(detail::check_between("left", options.left, 0, max_size));
@@ -50,6 +50,10 @@ class Shaw {
                            options.right, options.left + options.right + 1);
     }
     POSENC_TRY(detail::check_between("the table's dim", table.dim(), 1, max_dim));
+    if (table.tokens() * table.dim() > max_values) {
+      return Status::error("table has {} rows of dim {}; their product must be at most 2^24", table.tokens(),
+                           table.dim());
+    }
     POSENC_TRY(detail::check_finite_matrix("table", table));
 
     Shaw shaw;
@@ -124,6 +128,7 @@ class Shaw {
   using AddBand = detail::KernelPointer<detail::BandJob>;
   static constexpr std::int64_t max_size = 65536;
   static constexpr std::int64_t max_dim = 4096;
+  static constexpr std::int64_t max_values = std::int64_t{1} << 24;
 
   Shaw() = default;
 

@@ -23,7 +23,8 @@
 
 namespace posenc {
 
-/// The defaults are those of the LongRoPE paper, and call the loss at most 64 + 40 * 32 = 1,344 times.
+/// The defaults are those of the LongRoPE paper, and call the loss at most 64 + 40 * 32 = 1,344 times. Each count
+/// of candidates is at most 4,096, each of rounds 100,000, and the headroom 1,000.
 struct LongRopeSearchOptions {
   std::int64_t dim = 0;  ///< Rotated channels of a head.
   double base = 10000;
@@ -61,13 +62,14 @@ struct LongRopeFit {
 namespace detail {
 
 inline Status check_search_sizes(const LongRopeSearchOptions& options) noexcept {
-  constexpr std::int64_t most = 100'000;
+  constexpr std::int64_t most = 4096;  // Candidates are held at once, and each is compared with the others.
+  constexpr std::int64_t most_rounds = 100'000;
   POSENC_TRY(check_between("population", options.population, 3, most));
-  POSENC_TRY(check_between("rounds", options.rounds, 0, most));
+  POSENC_TRY(check_between("rounds", options.rounds, 0, most_rounds));
   POSENC_TRY(check_between("survivors", options.survivors, 1, most));
   POSENC_TRY(check_between("mutants", options.mutants, 0, most));
   POSENC_TRY(check_between("crossovers", options.crossovers, 0, most));
-  POSENC_TRY(check_between("patience", options.patience, 0, most));
+  POSENC_TRY(check_between("patience", options.patience, 0, most_rounds));
   if (!is_within(options.mutation_probability, 1) || options.mutation_probability <= 0) {
     return Status::error("mutation_probability is {}; it must be above 0 and at most 1", options.mutation_probability);
   }
