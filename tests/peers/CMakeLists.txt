@@ -29,7 +29,7 @@ endif()
 
 # What ./dev peers builds. Unlike `all`, it fails if a part is missing.
 add_custom_target(posenc_peers)
-foreach(program ggml_test gguf_test llama_test onnx_test)
+foreach(program api_ggml_test ggml_test gguf_test llama_test onnx_test)
   if(TARGET ${program})
     add_dependencies(posenc_peers ${program})
   else()

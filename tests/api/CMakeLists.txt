@@ -1,0 +1,20 @@
+# v0_1 is code written against release 0.1, and is never edited: if it fails, the change to posenc is wrong.
+set(engines llama_3_1.cpp phi_3.cpp deepseek_v3.cpp gemma_3.cpp qwen2_vl.cpp)
+set(names core.cpp rope.cpp scaling.cpp encodings.cpp eigen.cpp hugging_face.cpp)
+list(TRANSFORM engines PREPEND v0_1/)
+list(TRANSFORM names PREPEND v0_1/)
+
+posenc_add_test(api SOURCES ${engines} ${names} misuse_test.cpp
+  LIBRARIES Eigen3::Eigen nlohmann_json::nlohmann_json OPTIONS -O0 PORTABLE)
+set_target_properties(api_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+# This file does not compile, and the errors must give each rule.
+add_library(wrong_types OBJECT EXCLUDE_FROM_ALL wrong_types.cc)
+target_link_libraries(wrong_types PRIVATE posenc::posenc)
+add_test(NAME api.ErrorsGiveTheRule COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target wrong_types)
+set_tests_properties(api.ErrorsGiveTheRule PROPERTIES PASS_REGULAR_EXPRESSION
+  "Positions are a span.*For one position.*Slots are a span.*The pointer must be.*A policy needs.*Not const")
+
+if(TARGET posenc_ggml AND TARGET posenc_gguf)
+  add_subdirectory(peers)
+endif()
