@@ -82,6 +82,8 @@ TEST(Damage, OtherFilesAreNamedForWhatTheyAre) {
   EXPECT_TRUE(refused(read("GGUF" + u32(3 << 24) + u64(0)), {"byte order"}));
   EXPECT_TRUE(refused(read(header(1, 0) + text("t") + u32(1) + u64(4) + u32(999) + u64(0)), {"type 999"}));
   EXPECT_TRUE(refused(read(header(0, 1) + text("k") + u32(99)), {"\"k\"", "type 99"}));
+  const std::string alignment = text("general.alignment") + u32(GGUF_TYPE_UINT32);
+  EXPECT_TRUE(refused(read(header(0, 1) + alignment + u32(0)), {"is 0, not a power of two"}));
   const std::string key = text("k") + u32(GGUF_TYPE_UINT32) + u32(1);
   EXPECT_TRUE(refused(read(header(0, 2) + key + key), {"ggml refuses"}));
   EXPECT_TRUE(refused(read_gguf_file(scratch_file("absent.gguf")), {"absent.gguf: No such file"}));

@@ -1,4 +1,4 @@
-// Steps through the header of a GGUF file before ggml parses it, and keeps none of it. Not public.
+// Steps through the header of a GGUF file before ggml parses it, and takes no setting from it. Not public.
 //
 // ggml tells its caller no cause when it refuses a file. And version 0.12 ends the process on an empty key, on a
 // general.alignment of the wrong type, and on a tensor with an empty axis.
@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <istream>
 #include <string>
@@ -112,6 +113,8 @@ class GgufFrame {
     }
     for (std::uint64_t key = 0; key < keys && ok(); ++key) check_key(key);
     for (std::uint64_t tensor = 0; tensor < tensors && ok(); ++tensor) check_tensor(tensor);
+    place_ = "the padding before the tensors";
+    if (tensors > 0 && ok()) advance((alignment_ - offset_ % alignment_) % alignment_);
   }
 
   void check_key(std::uint64_t index) {
@@ -119,7 +122,12 @@ class GgufFrame {
     const std::string name = next_name(max_key_bytes);
     place_ = "the key " + gguf_quote(name);
     auto type = next<std::uint32_t>();
-    if (name == GGUF_KEY_GENERAL_ALIGNMENT && type != GGUF_TYPE_UINT32) damaged("is not a u32");
+    if (name == GGUF_KEY_GENERAL_ALIGNMENT) {
+      if (type != GGUF_TYPE_UINT32) damaged("is not a u32");
+      alignment_ = next<std::uint32_t>();
+      if (!std::has_single_bit(alignment_)) damaged("is " + std::to_string(alignment_) + ", not a power of two");
+      return;
+    }
     std::uint64_t count = 1;
     if (type == GGUF_TYPE_ARRAY) {
       type = next<std::uint32_t>();
@@ -154,6 +162,7 @@ class GgufFrame {
   std::istream& stream_;
   std::uint64_t size_;
   std::uint64_t offset_ = 0;
+  std::uint64_t alignment_ = GGUF_DEFAULT_ALIGNMENT;
   std::string place_ = "the header";
   std::string flaw_;
 };
