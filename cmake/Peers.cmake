@@ -34,5 +34,8 @@ endfunction()
 
 posenc_find_peer(gguf ggml_ROOT gguf.h include ggml-base)
 posenc_find_peer(ggml ggml_ROOT ggml-cpu.h include ggml-cpu ggml-base)
-posenc_find_peer(libllama ggml_ROOT llama.h include llama ggml ggml-base)
+# llama.cpp runs only on the ggml that came with it.
+if(EXISTS ${POSENC_GGML_LIBRARY_DIR}/${CMAKE_SHARED_LIBRARY_PREFIX}llama${CMAKE_SHARED_LIBRARY_SUFFIX})
+  posenc_find_peer(libllama ggml_ROOT llama.h include llama ggml ggml-base)
+endif()
 posenc_find_peer(onnxruntime onnxruntime_ROOT onnxruntime_cxx_api.h include/onnxruntime/core/session onnxruntime)

@@ -34,7 +34,7 @@ foreach(program api_ggml_test ggml_test gguf_test llama_test onnx_test)
     add_dependencies(posenc_peers ${program})
   else()
     add_custom_command(TARGET posenc_peers POST_BUILD
-      COMMAND ${CMAKE_COMMAND} -E echo "${program} lacks a library; delete build/peers and run ./dev peers"
+      COMMAND ${CMAKE_COMMAND} -E echo "${program} lacks a library: unset ggml_ROOT, or delete build/peers, and run ./dev peers"
       COMMAND ${CMAKE_COMMAND} -E false VERBATIM)
   endif()
 endforeach()

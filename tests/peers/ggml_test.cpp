@@ -20,6 +20,10 @@
 #include "support/expect.hpp"
 #include "support/reference.hpp"
 
+// The OpenMP runtime under ggml never frees its threads.
+// NOLINTNEXTLINE(readability-identifier-naming): LeakSanitizer chooses the name.
+extern "C" const char* __lsan_default_suppressions() { return "leak:__kmp_allocate"; }
+
 namespace posenc::testing {
 namespace {
 
