@@ -111,6 +111,20 @@ TEST(Limits, Nesting) {
   }
 }
 
+TEST(Limits, Values) {
+  EXPECT_TRUE(refused(hugging_face::read_text("[" + std::string(5'000'000, ',')), {"5 million values"}));
+}
+
+TEST(Limits, KindsOfLayer) {
+  const auto with_bases = [](int count) {
+    json config{{"model_type", "granite_swa"}, {"num_hidden_layers", count}, {"head_dim", 4}};
+    for (int layer = 0; layer < count; ++layer) config["layer_rope_theta"].push_back(100 + layer);
+    return hugging_face::read_json(config);
+  };
+  EXPECT_EQ(with_bases(1000).value().layers.back().base, 1099);
+  EXPECT_TRUE(refused(with_bases(1001), {"1000 different"}));
+}
+
 TEST(Limits, Layers) {
   EXPECT_EQ(read_as("llama", R"("num_hidden_layers": 10000)").value().layers.size(), 10000U);
   EXPECT_TRUE(refused(read_as("llama", R"("num_hidden_layers": 10001)"), {"num_hidden_layers is 10001", "10000"}));

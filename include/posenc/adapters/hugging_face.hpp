@@ -30,7 +30,7 @@ struct Options {
 };
 
 /// From JSON that the engine has parsed. Fails, naming the key and its value, on an unknown model_type, an invalid
-/// value, a setting whose meaning is in doubt, nesting deeper than 200 or more than 10,000 layers.
+/// value, a setting whose meaning is in doubt, nesting deeper than 200, or over 10,000 layers or 1,000 kinds of them.
 inline Result<ModelPositions> read_json(const nlohmann::json& config, const Options& options = {}) {
   if (!config.is_object()) return Error{std::string("it holds a JSON ") + config.type_name() + ", not an object"};
   if (!detail::nests_within(config, detail::max_nesting)) return Error{detail::too_deep};
@@ -61,7 +61,7 @@ inline Result<ModelPositions> read_json(const nlohmann::json& config, const Opti
 }
 
 /// From the text of a config.json, in UTF-8. It may have a BOM, comments, trailing commas, and Python's NaN and
-/// Infinity. Fails as read_json does, and on text that is not JSON or is larger than 64 MiB.
+/// Infinity. Fails as read_json does, and on text that is not JSON, or is over 64 MiB or 5 million values.
 inline Result<ModelPositions> read_text(std::string_view text, const Options& options = {}) {
   std::vector<std::string> warnings;
   const Result<detail::Json> config = detail::parse_json(text, warnings);

@@ -18,7 +18,10 @@ using Json = nlohmann::json;
 
 inline constexpr std::size_t max_config_bytes = std::size_t{64} << 20;
 inline constexpr std::size_t max_nesting = 200;
+// A parsed value takes up to 100 bytes, and as few as two of the text.
+inline constexpr std::size_t max_json_values = 5'000'000;
 inline constexpr const char* too_large = "it is larger than the limit of 64 MiB";
+inline constexpr const char* too_many = "it holds more than the limit of 5 million values";
 inline constexpr const char* too_deep = "its nesting is deeper than the limit of 200 levels";
 
 // A file's text, fit to show in a message: quoted, escaped and cut short.
@@ -46,6 +49,7 @@ inline Result<std::string> to_standard_json(std::string_view text) {
   std::string standard;
   std::size_t comma = std::string::npos;  // The last token, if it is a comma.
   std::size_t depth = 0;
+  std::size_t values = 0;  // Each but the outermost follows a comma or a bracket.
   while (!text.empty()) {
     const char first = text.front();
     const auto word = std::ranges::find_if(
@@ -53,6 +57,7 @@ inline Result<std::string> to_standard_json(std::string_view text) {
     const std::size_t length =
         word != python_numbers.end() ? word->size() : std::max<std::size_t>(opaque_length(text), 1);
     if ((first == '{' || first == '[') && ++depth > max_nesting) return Error{too_deep};
+    if ((first == '{' || first == '[' || first == ',') && ++values > max_json_values) return Error{too_many};
     if ((first == '}' || first == ']') && depth > 0) {
       --depth;
       if (comma != std::string::npos) standard[comma] = ' ';

@@ -74,6 +74,10 @@ class RopeReader {
     const double listed_share = shares_.empty() ? 0 : shares_[index].share().value_or(0);
     const auto key = std::tuple(plan.type, plan.head_dim, listed_base, listed_share);
     if (const auto known = built_.find(key); known != built_.end()) return known->second;
+    if (constexpr std::size_t most_kinds = 1000; built_.size() == most_kinds) {  // Each takes up to 64 KiB.
+      model_.findings.fail("its layers have more than the limit of 1000 different rotary settings");
+      return {};
+    }
 
     RopeBlock found = blocks_.of(plan);
     if (!bases_.empty()) found.outer_base = bases_[index];
