@@ -13,8 +13,7 @@ namespace detail {
 
 template <class Scalar>
 struct ElementFor {
-  static_assert(Element<Scalar>, "posenc takes Eigen objects of float, Eigen::half or Eigen::bfloat16");
-  using Type = std::conditional_t<Element<Scalar>, Scalar, float>;  // No further errors follow that one.
+  using Type = float;
 };
 template <>
 struct ElementFor<Eigen::half> {
@@ -42,6 +41,8 @@ struct EigenAxis {
 template <class Scalar>
 auto eigen_heads(Scalar* data, EigenAxis tokens, EigenAxis channels, std::int64_t head_dim) noexcept {
   using T = typename ElementFor<Scalar>::Type;
+  constexpr bool supported = std::is_same_v<const Scalar, const float> || !std::is_same_v<const T, const float>;
+  static_assert(supported, "posenc takes Eigen objects of float, Eigen::half or Eigen::bfloat16");
   const std::int64_t heads = head_dim > 0 ? channels.size / head_dim : 0;
   View view =
       view_of(Heads<T>(reinterpret_cast<T*>(data),
