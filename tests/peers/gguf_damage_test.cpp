@@ -90,6 +90,16 @@ TEST(Damage, OtherFilesAreNamedForWhatTheyAre) {
   EXPECT_TRUE(refused(read_gguf_file(scratch_file("")), {"not a regular file"}));
 }
 
+TEST(Damage, NamesAndStringsHaveLimits) {
+  std::string keys = header(0, 65);
+  for (int key = 0; key < 64; ++key) keys += text(std::string(32768, 'k')) + u32(GGUF_TYPE_UINT32) + u32(1);
+  EXPECT_TRUE(refused(read(keys), {"truncated", "key 64"}));
+  EXPECT_TRUE(refused(read(keys + text("k")), {"2 MiB"}));
+  const std::string list = header(0, 1) + text("k") + u32(GGUF_TYPE_ARRAY) + u32(GGUF_TYPE_STRING);
+  EXPECT_TRUE(refused(read(list + u64(8'000'000)), {"truncated"}));
+  EXPECT_TRUE(refused(read(list + u64(8'000'001)), {"8 million strings"}));
+}
+
 TEST(Damage, HugeCountsAreRefusedWithoutReadingOn) {
   EXPECT_TRUE(refused(read(header(0, 32769)), {"32769 keys", "32768"}));
   EXPECT_TRUE(refused(read(header(32769, 0)), {"32769 tensors", "32768"}));

@@ -20,8 +20,8 @@ struct Options {
 /// The pairing is that of the file's weights, which for Llama is interleaved.
 ///
 /// Fails, naming the cause, on an unknown architecture, a missing or invalid key or tensor, a missing part, a truncated
-/// or damaged file, a header over 256 MiB, more than 32,768 keys or tensors in a part, or more than 10,000 layers. The
-/// message starts with the path.
+/// or damaged file, or more than 10,000 layers. A part's header may have 256 MiB, 32,768 keys, as many tensors, 2 MiB
+/// of key names and 8 million strings. The message starts with the path.
 inline Result<ModelPositions> read_file(const std::filesystem::path& path, const Options& options = {}) {
   Result<detail::GgufFile> file = detail::GgufFile::open(path);
   Result<ModelPositions> positions =

@@ -47,6 +47,8 @@ class GgufFrame {
   static constexpr std::uint64_t max_header_bytes = std::uint64_t{256} << 20;
   static constexpr std::uint64_t max_entries = 32768;  // ggml compares each name with every earlier one.
   static constexpr std::uint64_t max_key_bytes = 65535;
+  static constexpr std::uint64_t max_all_key_bytes = std::uint64_t{2} << 20;  // For the same reason.
+  static constexpr std::uint64_t max_strings = 8'000'000;                     // ggml spends 32 bytes on an empty one.
 
   GgufFrame(std::istream& stream, std::uint64_t size) : stream_(stream), size_(size) {}
 
@@ -121,6 +123,8 @@ class GgufFrame {
     place_ = "key " + std::to_string(index);
     const std::string name = next_name(max_key_bytes);
     place_ = "the key " + gguf_quote(name);
+    key_bytes_ += name.size();
+    if (key_bytes_ > max_all_key_bytes) damaged("takes the names of the keys past the limit of 2 MiB");
     auto type = next<std::uint32_t>();
     if (name == GGUF_KEY_GENERAL_ALIGNMENT) {
       if (type != GGUF_TYPE_UINT32) damaged("is not a u32");
@@ -134,6 +138,8 @@ class GgufFrame {
       count = next<std::uint64_t>();
     }
     if (type == GGUF_TYPE_STRING) {
+      if (count > max_strings - strings_) damaged("takes the file past the limit of 8 million strings");
+      strings_ += count;
       for (std::uint64_t text = 0; text < count && ok(); ++text) skip(next<std::uint64_t>());
     } else if (gguf_value_size(type) > 0) {
       skip(count, gguf_value_size(type));
@@ -163,6 +169,8 @@ class GgufFrame {
   std::uint64_t size_;
   std::uint64_t offset_ = 0;
   std::uint64_t alignment_ = GGUF_DEFAULT_ALIGNMENT;
+  std::uint64_t key_bytes_ = 0;
+  std::uint64_t strings_ = 0;
   std::string place_ = "the header";
   std::string flaw_;
 };
