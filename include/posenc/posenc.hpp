@@ -1,4 +1,5 @@
-// Everything that needs only xsimd. The adapters are included apart.
+// Every encoding; it needs only xsimd. The adapters are included apart. So is the LongRoPE search, an offline tool
+// that would add a tenth to the time to compile each file of an engine.
 #pragma once
 
 #include "posenc/absolute/learned.hpp"
@@ -33,8 +34,6 @@
 #include "posenc/scaling/linear.hpp"
 #include "posenc/scaling/llama3.hpp"
 #include "posenc/scaling/long_rope.hpp"
-#include "posenc/scaling/long_rope_json.hpp"
-#include "posenc/scaling/long_rope_search.hpp"
 #include "posenc/scaling/magnitude.hpp"
 #include "posenc/scaling/ntk.hpp"
 #include "posenc/scaling/ntk_by_parts.hpp"

@@ -191,6 +191,7 @@ inline constexpr std::int64_t tile_floats = angle_row_size(max_rotary_dim / 2);
 template <class FillRows>
 void turn_tokens(std::span<const Operand> operands, const Layout& layout, std::int64_t pairs, std::int64_t first,
                  std::int64_t end, FillRows fill_rows) noexcept {
+  if (operands.front().source->empty() && operands.back().source->empty()) return;  // A rank may have no heads.
   alignas(64) float rows[tile_floats];
   const std::int64_t stride = angle_row_size(pairs);
   while (first < end) {

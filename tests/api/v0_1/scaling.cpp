@@ -2,6 +2,8 @@
 #include <numbers>
 #include <optional>
 #include <posenc/posenc.hpp>
+#include <posenc/scaling/long_rope_json.hpp>
+#include <posenc/scaling/long_rope_search.hpp>
 #include <string>
 
 #include "check.hpp"
