@@ -42,6 +42,17 @@ function(posenc_add_test name)
   target_link_libraries(${name}_test PRIVATE
     $<IF:$<BOOL:${arg_PORTABLE}>,posenc::posenc,posenc_native> posenc_test_support GTest::gtest_main ${arg_LIBRARIES})
   target_compile_options(${name}_test PRIVATE $<$<CONFIG:Release>:-O1> ${arg_OPTIONS})
+  if(POSENC_SANITIZE)
+    # Instrumenting the unrolled kernels and then optimising them takes minutes a file.
+    target_compile_options(${name}_test PRIVATE -O0)
+  endif()
+  if(-ffast-math IN_LIST arg_OPTIONS)
+    target_link_options(${name}_test PRIVATE -ffast-math)
+    if(POSENC_SANITIZE)  # Unoptimised, it would only repeat its twin.
+      set_target_properties(${name}_test PROPERTIES EXCLUDE_FROM_ALL ON)
+      return()
+    endif()
+  endif()
   gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endfunction()
 

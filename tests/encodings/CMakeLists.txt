@@ -10,7 +10,6 @@ posenc_add_test(encodings_models SOURCES models_test.cpp
 set(sources absolute_test.cpp relative_test.cpp refusal_test.cpp)
 posenc_add_test(encodings SOURCES ${sources} LIBRARIES encodings_reference OPTIONS -O2)
 posenc_add_test(encodings_fast_math SOURCES ${sources} LIBRARIES encodings_reference OPTIONS -ffast-math)
-target_link_options(encodings_fast_math_test PRIVATE -ffast-math)
 set_target_properties(encodings_test encodings_fast_math_test PROPERTIES UNITY_BUILD ON)
 
 # For tools/encodings/check_checkpoints.py.

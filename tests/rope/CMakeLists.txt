@@ -7,7 +7,6 @@ posenc_add_test(rope
 posenc_add_test(kernel SOURCES kernel_test.cpp conversion_test.cpp accuracy_test.cpp refusal_test.cpp OPTIONS -O2)
 posenc_add_test(kernel_portable SOURCES kernel_test.cpp conversion_test.cpp PORTABLE)
 posenc_add_test(kernel_fast_math SOURCES accuracy_test.cpp refusal_test.cpp OPTIONS -O3 -ffast-math)
-target_link_options(kernel_fast_math_test PRIVATE -ffast-math)
 
 # Most of the time to compile goes into the headers and the kernels, so each program is one translation unit.
 set_target_properties(rope_test kernel_test kernel_portable_test kernel_fast_math_test PROPERTIES UNITY_BUILD ON)
