@@ -91,6 +91,7 @@ void load_weights(const Config& config, const Checkpoint& checkpoint, Model& mod
 }  // namespace
 
 Model load_model(const std::filesystem::path& folder, const std::string& scaling) {
+  if (!std::filesystem::is_directory(folder)) throw std::runtime_error(folder.string() + " is not a folder");
   const posenc::ModelPositions positions = checked(posenc::hugging_face::read_file(folder, {.scaling = scaling}));
   const Config config(folder / "config.json");
   config.require<std::string>("model_type", "llama");

@@ -43,6 +43,7 @@ class ModelFiles : public ::testing::Test {
 };
 
 TEST_F(ModelFiles, MissingFilesAreNamed) {
+  EXPECT_TRUE(throws([&] { load_model(config); }, "config.json is not a folder"));
   fs::remove(weights);
   EXPECT_TRUE(refused("no weights: expected model.safetensors"));
   fs::remove(config);
