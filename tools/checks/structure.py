@@ -56,7 +56,8 @@ def manual_faults() -> Iterator[str]:
         for snippet in re.findall(r"```cpp\n(.*?)```", text, re.DOTALL):
             if not any(without_layout(snippet) in source for source in compiled):
                 yield f"{page.name}: no example or test holds the snippet that starts {snippet.splitlines()[0]!r}"
-        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
+        prose = re.sub(r"```.*?```", "", text, flags=re.DOTALL)  # A lambda looks like a link.
+        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", prose):
             if not (page.parent / target).exists():
                 yield f"{page.name}: the link to {target} is broken"
 
