@@ -78,6 +78,20 @@ TYPED_TEST(Kernel, TurnsQAndKOfOneBufferAsItTurnsEachAlone) {
   }
 }
 
+TEST(Kernel, KeepsTheGeometryOfAKThatStartsWhereQEnds) {
+  const Rope rope = make({.dim = 32, .layout = layouts[1]});
+  const Shape q{5, 2, 32, 512, 40};
+  for (const Shape& k : {Shape{5, 2, 32, 520, 40}, Shape{5, 2, 32, 512, 48}, Shape{5, 2, 40, 512, 40}}) {
+    std::vector<float> together = random_floats(2560, 1);
+    std::vector<float> alone = together;
+    ASSERT_TRUE(
+        succeeds(rope.apply(mixed_positions, Heads<float>(together.data(), q), Heads<float>(&together[80], k))));
+    ASSERT_TRUE(succeeds(rope.apply(mixed_positions, Heads<float>(alone.data(), q))));
+    ASSERT_TRUE(succeeds(rope.apply(mixed_positions, Heads<float>(&alone[80], k))));
+    EXPECT_EQ(together, alone);
+  }
+}
+
 TYPED_TEST(Kernel, RoundsTheFloatResultOnce) {
   for (const std::int64_t dim : {2, 30, 32, 62, 64, 80, 96, 128, 254}) {
     for (const Layout& layout : layouts) {
