@@ -16,7 +16,7 @@
 #include "posenc/detail/rotate_kernel.hpp"
 
 namespace posenc::detail {
-namespace {
+POSENC_BEGIN_KERNELS
 
 template <class Key>
 constexpr KernelPointer<typename Key::Job> pointer_to = &Kernel<Key>::run;
@@ -26,8 +26,9 @@ constexpr KernelTable filled(const KernelTableOf<Keys...>& /*keys*/) {
   return {{&pointer_to<Keys>}..., POSENC_TEXT_OF(POSENC_ISA)};
 }
 
-}  // namespace
+POSENC_END_KERNELS
 
+// NOLINTNEXTLINE(readability-identifier-naming): the macro stands for a lower-case name.
 extern constinit const KernelTable POSENC_TABLE = filled(KernelTable{});
 
 }  // namespace posenc::detail

@@ -27,8 +27,9 @@ std::vector<std::int32_t> positions_of(const Case& shape) {
   std::vector<std::int32_t> positions(
       static_cast<std::size_t>(shape.tokens * (shape.operation == Operation::mrope ? 3 : 1)));
   std::int64_t next = shape.first_position;
-  for (std::int32_t& position : positions)
-    position = static_cast<std::int32_t>(scattered ? 1 + random() % 8191 : next++);
+  for (std::int32_t& position : positions) {
+    position = scattered ? static_cast<std::int32_t>(1 + random() % 8191) : static_cast<std::int32_t>(next++);
+  }
   return positions;
 }
 

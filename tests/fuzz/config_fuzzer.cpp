@@ -2,19 +2,15 @@
 // The input is a config.json; after a NUL byte may follow a scaling, and after another a family.
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "posenc/adapters/hugging_face.hpp"
 #include "posenc/rope/analysis.hpp"
+#include "require.hpp"
 
 namespace {
-
-void require(bool holds) {
-  if (!holds) std::abort();
-}
 
 std::string next_part(std::string_view& input) {
   const std::string_view part = input.substr(0, input.find('\0'));

@@ -3,18 +3,15 @@
 #include <fuzzer/FuzzedDataProvider.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 #include <posenc/posenc.hpp>
 #include <vector>
 
+#include "require.hpp"
+
 namespace {
 
 using Bytes = std::vector<unsigned char>;
-
-void require(bool holds) {
-  if (!holds) std::abort();
-}
 
 template <class T>
 struct Part {

@@ -6,7 +6,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <random>
@@ -14,12 +13,9 @@
 #include <vector>
 
 #include "posenc/adapters/gguf.hpp"
+#include "require.hpp"
 
 namespace {
-
-void require(bool condition) {
-  if (!condition) std::abort();
-}
 
 void rotate_with(const posenc::LayerPositions& layer, std::int64_t length) {
   require(layer.rope.dim() <= layer.head_dim);

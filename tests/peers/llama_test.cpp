@@ -23,7 +23,7 @@ GgufKeys operator+(GgufKeys keys, GgufKeys more) {
 }
 
 const GgufKeys linear{{"rope.scaling.type", "linear"}, {"rope.scaling.factor", 8.0}};
-const GgufKeys yarn{
+const GgufKeys yarn_keys{
     {"rope.scaling.type", "yarn"}, {"rope.scaling.factor", 8.0}, {"rope.scaling.original_context_length", 4096}};
 const GgufKeys long_rope{{"rope.scaling.original_context_length", 4096}, {"rope.scaling.attn_factor", 1.19}};
 const GgufKeys experts{{"expert_count", 2}, {"expert_used_count", 1}, {"expert_feed_forward_length", 16}};
@@ -64,15 +64,15 @@ const std::vector<Case> rotary_cases{
     {"LinearByItsOldKey", {"llama", {{"rope.scale_linear", 4.0}}}},
     {"FactorOfZero", {"llama", linear + GgufKeys{{"rope.scaling.factor", 0.0}}}},
     {"TypeNone", {"llama", linear + GgufKeys{{"rope.scaling.type", "none"}}}},
-    {"Yarn", {"llama", yarn}},
-    {"YarnFromTheWholeWindow", {"llama", yarn + GgufKeys{{"rope.scaling.original_context_length", Absent{}}}}},
-    {"YarnTimesAttnFactor", {"llama", yarn + GgufKeys{{"rope.scaling.attn_factor", 0.75}}}},
+    {"Yarn", {"llama", yarn_keys}},
+    {"YarnFromTheWholeWindow", {"llama", yarn_keys + GgufKeys{{"rope.scaling.original_context_length", Absent{}}}}},
+    {"YarnTimesAttnFactor", {"llama", yarn_keys + GgufKeys{{"rope.scaling.attn_factor", 0.75}}}},
     {"YarnWithIgnoredKeys",
-     {"llama", yarn + GgufKeys{{"rope.scaling.yarn_attn_factor", 0.5},
+     {"llama", yarn_keys + GgufKeys{{"rope.scaling.yarn_attn_factor", 0.5},
                                {"rope.scaling.yarn_ext_factor", 0.5},
                                {"rope.scaling.yarn_log_multiplier", 0.5}}}},
     {"Llama3", {"llama", {{"rope.freq_base", 5e5}}, {llama3_divisors(32, 5e5)}}},
-    {"Llama3AndYarn", {"llama", yarn, {llama3_divisors(32, 1e4)}}},
+    {"Llama3AndYarn", {"llama", yarn_keys, {llama3_divisors(32, 1e4)}}},
     {"LongRopeShort", {"phi3", long_rope, long_rope_tensors(16)}},
     {"LongRopeLong", {"phi3", long_rope, long_rope_tensors(16)}, 8192},
     {"LongRopePartial", {"phi3", long_rope + GgufKeys{{"rope.dimension_count", 24}}, long_rope_tensors(12)}, 8192},
@@ -82,9 +82,9 @@ const std::vector<Case> rotary_cases{
     {"Phi3", {"phi3"}},
     {"Phi2", {"phi2", partial}},
     {"GptNeox", {"gptneox", partial + GgufKeys{{"use_parallel_residual", true}}}},
-    {"Qwen2", {"qwen2", yarn + GgufKeys{{"rope.freq_base", 1e6}}}},
+    {"Qwen2", {"qwen2", yarn_keys + GgufKeys{{"rope.freq_base", 1e6}}}},
     {"Qwen2Moe", {"qwen2moe", experts}},
-    {"Qwen3", {"qwen3", yarn + wide_heads}},
+    {"Qwen3", {"qwen3", yarn_keys + wide_heads}},
     {"Qwen3Moe", {"qwen3moe", experts + wide_heads}},
     {"Qwen2Vl", {"qwen2vl", {{"rope.dimension_sections", std::vector{4, 6, 6, 0}}}}},
     {"Qwen3Vl", {"qwen3vl", interleaved_axes}},
@@ -93,20 +93,20 @@ const std::vector<Case> rotary_cases{
     {"Gemma2", {"gemma2", wide_heads + linear + GgufKeys{{"rope.freq_base", 5e4}}}},
     {"Gemma2SlidingBase", {"gemma2", sliding + GgufKeys{{"rope.freq_base_swa", 500.0}}}},
     {"Gemma3", {"gemma3", gemma3 + linear}},
-    {"Gemma3Yarn", {"gemma3", gemma3 + yarn + GgufKeys{{"rope.scaling.attn_factor", 1.5}}}},
+    {"Gemma3Yarn", {"gemma3", gemma3 + yarn_keys + GgufKeys{{"rope.scaling.attn_factor", 1.5}}}},
     {"Gemma3OwnPattern",
      {"gemma3", gemma3 + GgufKeys{{"attention.sliding_window_pattern", 3}, {"rope.freq_base_swa", 500.0}}}},
     {"Gemma3WithoutAWindow", {"gemma3", gemma3 + linear + GgufKeys{{"attention.sliding_window", Absent{}}}}},
     {"GptOssUnscaled", {"gpt-oss", gpt_oss}},
     {"DeepSeek2", {"deepseek2", latent}},
-    {"DeepSeek2Yarn", {"deepseek2", latent + yarn + GgufKeys{{"rope.scaling.yarn_log_multiplier", 0.0707}}}},
+    {"DeepSeek2Yarn", {"deepseek2", latent + yarn_keys + GgufKeys{{"rope.scaling.yarn_log_multiplier", 0.0707}}}},
     {"DeepSeek2Absorbed",
-     {"deepseek2", absorbed + yarn +
+     {"deepseek2", absorbed + yarn_keys +
                        GgufKeys{{"rope.scaling.yarn_log_multiplier", 0.1},
                                 {"attention.temperature_scale", 0.1},
                                 {"attention.temperature_length", 1000}}}},
     {"Mistral3",
-     {"mistral3", yarn + GgufKeys{{"rope.scaling.original_context_length", 2000},
+     {"mistral3", yarn_keys + GgufKeys{{"rope.scaling.original_context_length", 2000},
                                   {"rope.scaling.yarn_beta_fast", 8.0},
                                   {"rope.scaling.yarn_beta_slow", 2.0},
                                   {"rope.scaling.yarn_log_multiplier", 0.5},
@@ -233,15 +233,15 @@ struct FirstLayer {
 };
 
 TEST(Departure, GptOssKeepsItsRampUnrounded) {
-  const FirstLayer llama({"gpt-oss", gpt_oss + yarn});
+  const FirstLayer llama({"gpt-oss", gpt_oss + yarn_keys});
   EXPECT_GT(llama.from(llama.ours), 10);
-  EXPECT_LE(llama.from({"qwen2", gpt_oss + yarn}), 1);
+  EXPECT_LE(llama.from({"qwen2", gpt_oss + yarn_keys}), 1);
 }
 
 TEST(Departure, YarnBetasAreReadForEveryArchitecture) {
-  const FirstLayer llama({"qwen2", yarn + GgufKeys{{"rope.scaling.yarn_beta_fast", 2.0}}});
+  const FirstLayer llama({"qwen2", yarn_keys + GgufKeys{{"rope.scaling.yarn_beta_fast", 2.0}}});
   EXPECT_GT(llama.from(llama.ours), 10);
-  EXPECT_LE(llama.from({"qwen2", yarn}), 1);
+  EXPECT_LE(llama.from({"qwen2", yarn_keys}), 1);
 }
 
 TEST(Departure, LongRopeFollowsTheSequenceAndNotTheContextSize) {
@@ -268,7 +268,7 @@ TEST(Departure, LeftoverPairsFollowTime) {
 }
 
 TEST(Departure, DeepSeekScalesItsSoftmaxOnlyByTheLogMultiplier) {
-  for (const GgufKeys& scaling : {yarn, linear}) {
+  for (const GgufKeys& scaling : {yarn_keys, linear}) {
     const FirstLayer llama({"deepseek2", latent + scaling});
     EXPECT_LE(llama.from(llama.ours), 1);
     EXPECT_EQ(llama.ours.softmax_scale_factor, 1);

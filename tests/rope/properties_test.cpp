@@ -65,8 +65,8 @@ TYPED_TEST(Splitting, NeverChangesABit) {
     const Rope rope =
         make({.dim = 2 + 2 * up_to(70), .layout = {trial % 2 == 0 ? Pairing::half : Pairing::interleaved}});
     const Range range{up_to(2'000'000'000), tokens};
-    std::vector<double> listed;
-    for (std::int64_t token = 0; token < tokens; ++token) listed.push_back(static_cast<double>(range.first + token));
+    std::vector<double> listed(static_cast<std::size_t>(tokens));
+    std::iota(listed.begin(), listed.end(), static_cast<double>(range.first));
 
     Tensor<TypeParam> whole({.tokens = tokens, .heads = 5, .dim = rope.dim()});
     Tensor<TypeParam> parts = whole;

@@ -1,7 +1,7 @@
 # ./dev package: makes the archive, then builds and runs an outside project from each way of getting posenc.
 
 package() {
-  need g++ cmake ninja-build git pkg-config libxsimd-dev
+  need g++ clang-19 cmake ninja-build git pkg-config libxsimd-dev
   local work=$PWD/build/package
   rm -rf "$work"
   cmake -S . -B "$work/posenc" -G Ninja -DPOSENC_DEVELOP=OFF --log-level=WARNING >/dev/null
@@ -21,7 +21,9 @@ package() {
   git -C "$work/repository" init --quiet --initial-branch main
   git -C "$work/repository" add .
   git -C "$work/repository" -c user.name=posenc -c user.email=posenc@localhost commit --quiet --message posenc
-  consume fetched -DGIT_URL="file://$work/repository" -DGIT_TAG=main
+  # Fetched headers and sources get the consumer's compiler and warnings.
+  consume fetched -DGIT_URL="file://$work/repository" -DGIT_TAG=main -DCMAKE_CXX_COMPILER=clang++-19 \
+    -DCMAKE_CXX_FLAGS="-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror"
 
   programs=header_only consume subdirectory -DSOURCE_DIR="$PWD"
 
