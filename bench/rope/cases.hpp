@@ -26,7 +26,7 @@ inline std::vector<Case> all_cases() {
   }
 
   const std::vector<std::int64_t> sizes{1, 32, 512};
-  for (const std::int64_t dim : {32, 64, 80, 96, 256}) {
+  for (const std::int64_t dim : {32, 64, 80, 96, 256, 512}) {
     add({.name = "corner/width_" + std::to_string(dim), .head_dim = dim, .rotary_dim = dim}, sizes);
   }
   add({.name = "corner/partial_32_of_128", .rotary_dim = 32}, sizes);

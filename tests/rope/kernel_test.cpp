@@ -45,7 +45,7 @@ TYPED_TEST(Kernel, MatchesTheReferenceAndWritesNothingElse) {
 TYPED_TEST(Kernel, ServesEveryArrangementOfHeads) {
   constexpr std::int64_t tokens = 35;  // Over a tile.
   const Range range{.first = 123456, .count = tokens};
-  for (const std::int64_t dim : {32, 64, 80, 96, 128, 256}) {
+  for (const std::int64_t dim : {32, 64, 80, 96, 128, 256, 512}) {
     for (const Shape& shape : {Shape{tokens, 1, dim}, Shape{tokens, 5, dim}, Shape{tokens, 3, dim, 7 * dim},
                                Shape{tokens, 3, dim, dim, tokens * dim}, Shape{tokens, 5, dim, dim, tokens * dim},
                                Shape{tokens, 2, dim, 2 * dim, 3 * tokens * dim}}) {

@@ -7,12 +7,14 @@
 #define POSENC_OUTLINE [[gnu::noinline]]
 #define POSENC_COLD [[gnu::cold, gnu::noinline]]
 #define POSENC_UNROLL _Pragma("GCC unroll 16")
+#define POSENC_PREFETCH(address) __builtin_prefetch(address)
 #else
 #define POSENC_INLINE inline
 #define POSENC_FLATTEN
 #define POSENC_OUTLINE
 #define POSENC_COLD
 #define POSENC_UNROLL
+#define POSENC_PREFETCH(address) static_cast<void>(address)
 #endif
 
 // On a parameter that the result borrows from, so that the compiler can warn when the result outlives it.

@@ -50,22 +50,40 @@ struct Kernel<RotateKernel<In, Out>> {
     }
   }
 
-  // One head of any width, for callers that inline it.
+  // One head of any width, for callers that inline it. The head at `later`, if any, is prefetched meanwhile.
   template <Pairing pairing, class V = Floats>
   POSENC_INLINE static void turn_head(const std::byte* source, std::byte* destination, std::int64_t pairs,
-                                      const float* cos, const float* sin, std::int64_t pair = 0) noexcept {
+                                      const float* cos, const float* sin, const std::byte* later = nullptr,
+                                      std::int64_t pair = 0) noexcept {
     for (Step<V, In, Out, pairing> step; pair + lanes<V> <= pairs; pair += lanes<V>) {
+      if (later != nullptr) prefetch_pairs(later, pair, lanes<V>);
       step.read_angles(cos + pair, sin + pair);
       step.run(source, destination, pair, pairs);
     }
     if constexpr (lanes<V> > 1) {
-      if (pair < pairs) turn_head<pairing, Narrower<V>>(source, destination, pairs, cos, sin, pair);
+      if (pair < pairs) turn_head<pairing, Narrower<V>>(source, destination, pairs, cos, sin, nullptr, pair);
     }
   }
 
  private:
   POSENC_INLINE static std::int64_t offset(Strides strides, std::int64_t token, std::int64_t head) noexcept {
     return token * strides.token + head * strides.head;
+  }
+
+  // A head of the source whose turn comes a little after the given one's. The job's last heads get themselves.
+  POSENC_INLINE static const std::byte* later_head(const RotateJob& job, std::int64_t token,
+                                                   std::int64_t head) noexcept {
+    const std::int64_t later = head + (job.heads < 4 ? job.heads : 4);
+    if (later < job.heads) return job.source + offset(job.source_strides, token, later);
+    if (token + 1 < job.tokens) return job.source + offset(job.source_strides, token + 1, later - job.heads);
+    return job.source + offset(job.source_strides, token, head);
+  }
+
+  POSENC_INLINE static void prefetch_pairs(const std::byte* head, std::int64_t first, std::int64_t count) noexcept {
+    constexpr std::int64_t cache_line = 64;
+    constexpr std::int64_t pair_bytes = 2 * size_of<In>;
+    for (std::int64_t byte = 0; byte < count * pair_bytes; byte += cache_line)
+      POSENC_PREFETCH(head + first * pair_bytes + byte);
   }
 
   template <Pairing pairing>
@@ -82,6 +100,10 @@ struct Kernel<RotateKernel<In, Out>> {
       case 64:
         return turn_fixed_width<pairing, 64>(job);
       default:
+        if constexpr (pairing == Pairing::half) {
+          // Halves this far apart are no stream to the hardware prefetcher. A single token is in the cache already.
+          if (job.pairs * size_of<In> >= 384 && job.tokens > 1) return turn_any_width<pairing, true>(job);
+        }
         return turn_any_width<pairing>(job);
     }
   }
@@ -122,14 +144,15 @@ struct Kernel<RotateKernel<In, Out>> {
     }
   }
 
-  template <Pairing pairing>
+  template <Pairing pairing, bool look_ahead = false>
   POSENC_OUTLINE POSENC_FLATTEN static void turn_any_width(const RotateJob& shared_job) noexcept {
     const RotateJob job = shared_job;
     for (std::int64_t token = 0; token < job.tokens; ++token) {
       for (std::int64_t head = 0; head < job.heads; ++head) {
         turn_head<pairing>(job.source + offset(job.source_strides, token, head),
                            job.destination + offset(job.destination_strides, token, head), job.pairs,
-                           job.cos + token * job.angle_stride, job.sin + token * job.angle_stride);
+                           job.cos + token * job.angle_stride, job.sin + token * job.angle_stride,
+                           look_ahead ? later_head(job, token, head) : nullptr);
       }
     }
   }
