@@ -4,8 +4,6 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <cstdio>
-#include <cstdlib>
 #include <numeric>
 #include <posenc/posenc.hpp>
 #include <string>
@@ -13,15 +11,10 @@
 
 #include "support/compare.hpp"
 #include "support/floor.hpp"
+#include "support/require.hpp"
 
 namespace posenc::bench {
 namespace {
-
-void require(const Status& status) {
-  if (status.ok()) return;
-  std::fprintf(stderr, "%s\n", status.message().c_str());
-  std::abort();
-}
 
 template <class T>
 struct Buffer {
