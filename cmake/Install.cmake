@@ -14,7 +14,7 @@ configure_package_config_file(cmake/posencConfig.cmake.in posencConfig.cmake INS
 write_basic_package_version_file(posencConfigVersion.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES ${PROJECT_BINARY_DIR}/posencConfig.cmake ${PROJECT_BINARY_DIR}/posencConfigVersion.cmake
   cmake/posencFindXsimd.cmake cmake/posencDispatch.cmake DESTINATION ${package_dir})
-install(DIRECTORY src DESTINATION ${package_dir})
+install(DIRECTORY src/dispatch DESTINATION ${package_dir}/src)
 
 # The prefix is found from the file's own place, so that an installation can be moved.
 file(RELATIVE_PATH pkg_config_to_prefix ${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})

@@ -21,11 +21,11 @@ function(posenc_add_dispatch source_folder)
   set(avx2_flags -mavx2 -mfma -mf16c)
   set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512vl)
 
-  add_library(posenc_dispatch STATIC EXCLUDE_FROM_ALL ${source_folder}/dispatch.cpp)
+  add_library(posenc_dispatch STATIC EXCLUDE_FROM_ALL ${source_folder}/dispatch/choose.cpp)
   foreach(isa IN ITEMS sse2 avx2 avx512)
-    add_library(posenc_kernels_${isa} OBJECT EXCLUDE_FROM_ALL ${source_folder}/kernels.cpp)
+    add_library(posenc_kernels_${isa} OBJECT EXCLUDE_FROM_ALL ${source_folder}/dispatch/kernels.cpp)
     target_compile_definitions(posenc_kernels_${isa} PRIVATE POSENC_TABLE=${isa}_kernels)
-    # src/kernels.cpp says why these must be optimised, and alone.
+    # src/dispatch/kernels.cpp says why these must be optimised, and alone.
     target_compile_options(posenc_kernels_${isa} PRIVATE ${${isa}_flags} -O2 -finline -fno-lto)
     target_sources(posenc_dispatch PRIVATE $<TARGET_OBJECTS:posenc_kernels_${isa}>)
   endforeach()

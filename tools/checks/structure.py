@@ -17,18 +17,23 @@ MAY_INCLUDE = {
     "rope": {"core", "scaling", "detail"},
     "relative": {"core", "detail"},
     "absolute": {"core", "scaling", "detail", "rope"},
-    "adapters": {"core", "scaling", "detail", "rope", "relative", "absolute"},
+    "cache": {"core", "scaling", "detail", "rope"},
+    "multimodal": {"core", "scaling", "detail", "rope", "absolute"},
+    "testing": {"core", "scaling", "detail", "rope"},
+    "cuda": {"core", "scaling", "detail", "rope", "cache"},
+    "adapters": {"core", "scaling", "detail", "rope", "relative", "absolute", "multimodal"},
 }
+OUTSIDE_POSENC_HPP = {"adapters", "testing", "cuda"}
 
 
 def header_faults() -> Iterator[str]:
     graph: dict[str, list[str]] = {}
-    for header in sorted(HEADERS.rglob("*.hpp")):
+    for header in sorted(path for path in HEADERS.rglob("*") if path.is_file()):
         name = header.relative_to(HEADERS).as_posix()
         text = header.read_text(encoding="utf-8")
         graph[name] = re.findall(r'#include "posenc/(.*)"', text)
         folder = name.split("/")[0]
-        allowed = MAY_INCLUDE.get(folder, set(MAY_INCLUDE) - {"adapters"}) | {folder}
+        allowed = MAY_INCLUDE.get(folder, set(MAY_INCLUDE) - OUTSIDE_POSENC_HPP) | {folder}
         for included in graph[name]:
             if "/" in included and included.split("/")[0] not in allowed:
                 yield f"{name} may not include {included}"
@@ -49,11 +54,12 @@ def manual_faults() -> Iterator[str]:
     compiled = [
         without_layout(source.read_text(encoding="utf-8"))
         for folder in ("examples", "tests")
-        for source in (ROOT / folder).rglob("*.[ch]pp")
+        for source in (ROOT / folder).rglob("*")
+        if source.suffix in (".cpp", ".hpp", ".cu", ".cuh", ".c")
     ]
     for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]:
         text = page.read_text(encoding="utf-8")
-        for snippet in re.findall(r"```cpp\n(.*?)```", text, re.DOTALL):
+        for snippet in re.findall(r"```(?:cpp|cuda|c)\n(.*?)```", text, re.DOTALL):
             if not any(without_layout(snippet) in source for source in compiled):
                 yield f"{page.name}: no example or test holds the snippet that starts {snippet.splitlines()[0]!r}"
         prose = re.sub(r"```.*?```", "", text, flags=re.DOTALL)  # A lambda looks like a link.

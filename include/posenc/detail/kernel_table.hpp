@@ -42,7 +42,7 @@ using KernelTableFor =
 
 using KernelTable = KernelTableFor<float, Float16, BFloat16>;
 
-// The best table that this CPU can run; defined in src/dispatch.cpp.
+// The best table that this CPU can run; defined in src/dispatch/choose.cpp.
 const KernelTable& dispatched_kernels() noexcept;
 
 }  // namespace posenc::detail
