@@ -12,10 +12,12 @@
 #include <utility>
 #include <vector>
 
-#include "posenc/adapters/detail/added_reader.hpp"
-#include "posenc/adapters/detail/ignored_keys.hpp"
-#include "posenc/adapters/detail/json_text.hpp"
-#include "posenc/adapters/detail/rope_reader.hpp"
+#include "posenc/adapters/detail/angles_groups.hpp"
+#include "posenc/adapters/detail/doubts.hpp"
+#include "posenc/adapters/detail/hugging_face/added_reader.hpp"
+#include "posenc/adapters/detail/hugging_face/ignored_keys.hpp"
+#include "posenc/adapters/detail/hugging_face/json_text.hpp"
+#include "posenc/adapters/detail/hugging_face/rope_reader.hpp"
 #include "posenc/adapters/model_positions.hpp"
 #include "posenc/core/result.hpp"
 
@@ -27,6 +29,8 @@ struct Options {
   /// A scaling block as JSON text, such as {"rope_type": "yarn", "factor": 4}, to use in place of the file's.
   /// The base, the rotated width and the axes stay as they are, unless the block gives them.
   std::string scaling{};
+  /// Makes any of ModelPositions::doubts an error.
+  bool strict = false;
 };
 
 /// From JSON that the engine has parsed. Fails, naming the key and its value, on an unknown model_type, an invalid
@@ -57,7 +61,8 @@ inline Result<ModelPositions> read_json(const nlohmann::json& config, const Opti
   if (findings.failed()) return Error{findings.error};
   detail::warn_of_ignored_keys(root, *model, positions);
   positions.warnings = std::move(findings.warnings);
-  return positions;
+  detail::number_angles_groups(positions.layers);
+  return detail::unless_in_doubt(std::move(positions), options.strict);
 }
 
 /// From the text of a config.json, in UTF-8. It may have a BOM, comments, trailing commas, and Python's NaN and

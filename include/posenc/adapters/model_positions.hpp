@@ -16,6 +16,16 @@
 
 namespace posenc {
 
+/// The indexer of sparse attention (DeepSeek V3.2, GLM-5), which picks the keys that a query attends to. It has queries
+/// and keys of its own, and their pairing and rotated channels are not always the attention's.
+struct IndexerPositions {
+  Rope rope = Rope::none();
+  /// Channels of an indexer head.
+  std::int64_t head_dim = 0;
+  /// As LayerPositions::angles_group, in the same numbering.
+  std::int64_t angles_group = -1;
+};
+
 /// What one layer does to its queries and keys.
 struct LayerPositions {
   /// Rope::none() if the layer does not rotate. Call for_length before use: some scalings depend on the length.
@@ -33,6 +43,15 @@ struct LayerPositions {
   double factor = 1;
   /// Such as "sliding_attention" or "linear_attention". Empty if the file lists no types and positions need none.
   std::string type{};
+  /// A query sees only keys with |query - key| < sliding_window, in tokens. 0 if the layer has no sliding window.
+  std::int64_t sliding_window = 0;
+  /// A query sees only keys with the same position / attention_chunk, as in Llama 4. 0 if the layer has no chunks.
+  std::int64_t attention_chunk = 0;
+  /// Layers with the same number can share one Angles, at any length. Numbers count from 0 in the order of first use;
+  /// -1 if the layer does not rotate. Each layer still rotates with its own layout.
+  std::int64_t angles_group = -1;
+  /// Nothing if the layer has no indexer of its own.
+  std::optional<IndexerPositions> indexer{};
 
   /// The first rotated channel of a head.
   [[nodiscard]] std::int64_t rotary_offset() const noexcept {
@@ -63,6 +82,8 @@ struct ModelPositions {
   std::int64_t configured_length = 0;
   /// Settings that were ignored, or that look like mistakes. Show them to the user.
   std::vector<std::string> warnings{};
+  /// Those of the warnings that mean that the result may be wrong. With the option `strict`, each is an error.
+  std::vector<std::string> doubts{};
 };
 
 }  // namespace posenc

@@ -7,7 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "posenc/adapters/detail/text_model.hpp"
+#include "posenc/adapters/detail/hugging_face/text_model.hpp"
+#include "posenc/adapters/detail/scaling_read.hpp"
 #include "posenc/scaling/dynamic_ntk.hpp"
 #include "posenc/scaling/dynamic_yarn.hpp"
 #include "posenc/scaling/linear.hpp"
@@ -31,15 +32,6 @@ enum class Origin : std::uint8_t {
 struct ScalingBlock {
   Scope keys;
   Origin origin = Origin::file;
-};
-
-struct ScalingRead {
-  std::string name;  // Empty if there is no scaling.
-  Scaling scaling{};
-  double factor = 1;
-  std::optional<std::int64_t> trained_length{};
-  std::optional<double> stretch{};  // How many trained windows it is meant to cover, if its factor says so.
-  double softmax_factor = 1;
 };
 
 inline std::string canonical_type(const Setting& setting) {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-#include "posenc/adapters/detail/text_model.hpp"
+#include "posenc/adapters/detail/hugging_face/text_model.hpp"
 #include "posenc/adapters/model_positions.hpp"
 
 namespace posenc::detail {

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <utility>
 
-#include "posenc/adapters/detail/family_table.hpp"
-#include "posenc/adapters/detail/setting.hpp"
-#include "posenc/adapters/detail/wrapper_table.hpp"
+#include "posenc/adapters/detail/families/family_table.hpp"
+#include "posenc/adapters/detail/hugging_face/setting.hpp"
+#include "posenc/adapters/detail/hugging_face/wrapper_table.hpp"
 #include "posenc/core/limits.hpp"
 
 namespace posenc::detail {

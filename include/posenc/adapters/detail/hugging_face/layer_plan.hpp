@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "posenc/adapters/detail/text_model.hpp"
+#include "posenc/adapters/detail/hugging_face/text_model.hpp"
 
 namespace posenc::detail {
 

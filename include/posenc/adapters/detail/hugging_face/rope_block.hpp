@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "posenc/adapters/detail/layer_plan.hpp"
-#include "posenc/adapters/detail/scaling_block.hpp"
+#include "posenc/adapters/detail/hugging_face/layer_plan.hpp"
+#include "posenc/adapters/detail/hugging_face/scaling_block.hpp"
 
 namespace posenc::detail {
 

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "posenc/adapters/detail/family.hpp"
+#include "posenc/adapters/detail/families/family.hpp"
 
 namespace posenc::detail {
 namespace table {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <string_view>
 
-#include "posenc/adapters/detail/text_model.hpp"
+#include "posenc/adapters/detail/hugging_face/text_model.hpp"
 #include "posenc/adapters/model_positions.hpp"
 
 namespace posenc::detail {

@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "posenc/adapters/detail/json_text.hpp"
+#include "posenc/adapters/detail/hugging_face/json_text.hpp"
 #include "posenc/core/checks.hpp"
 
 namespace posenc::detail {

@@ -10,8 +10,8 @@
 #include <tuple>
 #include <vector>
 
-#include "posenc/adapters/detail/family_rope.hpp"
-#include "posenc/adapters/detail/rope_block.hpp"
+#include "posenc/adapters/detail/families/family_rope.hpp"
+#include "posenc/adapters/detail/hugging_face/rope_block.hpp"
 #include "posenc/adapters/model_positions.hpp"
 #include "posenc/scaling/proportional.hpp"
 
