@@ -6,13 +6,6 @@ target_compile_definitions(posenc_command PRIVATE POSENC_COMMAND_VERSION="${PROJ
 target_compile_options(posenc_command PRIVATE $<$<CONFIG:Release>:-O1>)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O0>)  # CLI11 is slow to optimise.
 
-# Apart, so that finding ggml recompiles one file.
-add_library(posenc_command_gguf OBJECT load_gguf.cpp)
-target_link_libraries(posenc_command_gguf PRIVATE posenc::posenc $<TARGET_NAME_IF_EXISTS:posenc_gguf>)
-target_compile_options(posenc_command_gguf PRIVATE $<$<CONFIG:Release>:-O1>)
-target_link_libraries(posenc_command PRIVATE posenc_command_gguf)
-set_target_properties(posenc_command PROPERTIES INSTALL_RPATH "${POSENC_GGUF_LIBRARY_DIR}")
-
 if(POSENC_INSTALL)
   install(TARGETS posenc_command OPTIONAL)
 endif()

@@ -35,8 +35,6 @@ struct NamedModel {
 };
 
 Result<NamedModel> load(const Source& source);
-bool is_gguf(const std::string& file);
-Result<ModelPositions> load_gguf(const Source& source);
 Result<LayerPositions> layer_at(const ModelPositions& model, std::int64_t index);
 Result<std::vector<posenc::PairBand>> bands_of(const ModelPositions& model, const LayerPositions& layer,
                                                std::int64_t length);

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "commands.hpp"
-#include "posenc/adapters/hugging_face.hpp"
+#include "posenc/adapters/read.hpp"
 
 namespace cli {
 namespace {
@@ -26,10 +26,7 @@ std::string name_of(const std::string& file) {
 }  // namespace
 
 Result<NamedModel> load(const Source& source) {
-  Result<ModelPositions> model =
-      is_gguf(source.file)
-          ? load_gguf(source)
-          : posenc::hugging_face::read_file(source.file, {.family = source.family, .scaling = source.scaling});
+  Result<ModelPositions> model = posenc::read(source.file, {.family = source.family, .scaling = source.scaling});
   if (!model.ok()) return Error{model.message()};
   return NamedModel{name_of(source.file), std::move(model).value()};
 }

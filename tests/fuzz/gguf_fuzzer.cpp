@@ -1,5 +1,6 @@
 // Any bytes, read as a GGUF file, give a message or layers that rotate.
 #include <ggml-cpp.h>
+#include <gguf.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -72,27 +72,27 @@ TEST(Damage, WhatWouldStopGgmlIsRefusedFirst) {
   EXPECT_TRUE(
       refused(read(header(0, 1) + text("general.alignment") + u32(GGUF_TYPE_ARRAY) + u32(GGUF_TYPE_UINT32) + u64(0)),
               {"general.alignment", "u32"}));
-  EXPECT_TRUE(refused(read(header(1, 0) + text("t") + u32(2) + u64(4) + u64(0) + u32(GGML_TYPE_F32) + u64(0)),
-                      {"tensor \"t\" has an axis of length 0"}));
+  EXPECT_TRUE(refused(read(header(1, 0) + text("t") + u32(2) + u64(4) + u64(~0ULL) + u32(GGML_TYPE_F32) + u64(0)),
+                      {"tensor \"t\" has an axis of length -1"}));
 }
 
 TEST(Damage, OtherFilesAreNamedForWhatTheyAre) {
   EXPECT_TRUE(refused(read("version https://git-lfs.github.com/spec/v1\n"), {"not a GGUF file", "git-lfs"}));
   EXPECT_TRUE(refused(read("GGUF" + u32(1) + u64(0)), {"version 1"}));
   EXPECT_TRUE(refused(read("GGUF" + u32(3 << 24) + u64(0)), {"byte order"}));
-  EXPECT_TRUE(refused(read(header(1, 0) + text("t") + u32(1) + u64(4) + u32(999) + u64(0)), {"type 999"}));
   EXPECT_TRUE(refused(read(header(0, 1) + text("k") + u32(99)), {"\"k\"", "type 99"}));
   const std::string alignment = text("general.alignment") + u32(GGUF_TYPE_UINT32);
   EXPECT_TRUE(refused(read(header(0, 1) + alignment + u32(0)), {"is 0, not a power of two"}));
   const std::string key = text("k") + u32(GGUF_TYPE_UINT32) + u32(1);
-  EXPECT_TRUE(refused(read(header(0, 2) + key + key), {"ggml refuses"}));
+  EXPECT_TRUE(refused(read(header(0, 2) + key + key), {"comes twice"}));
   EXPECT_TRUE(refused(read_gguf_file(scratch_file("absent.gguf")), {"absent.gguf: No such file"}));
   EXPECT_TRUE(refused(read_gguf_file(scratch_file("")), {"not a regular file"}));
 }
 
 TEST(Damage, NamesAndStringsHaveLimits) {
   std::string keys = header(0, 65);
-  for (int key = 0; key < 64; ++key) keys += text(std::string(32768, 'k')) + u32(GGUF_TYPE_UINT32) + u32(1);
+  for (int key = 0; key < 64; ++key)
+    keys += text(std::string(32768, static_cast<char>('0' + key))) + u32(GGUF_TYPE_UINT32) + u32(1);
   EXPECT_TRUE(refused(read(keys), {"truncated", "key 64"}));
   EXPECT_TRUE(refused(read(keys + text("k")), {"2 MiB"}));
   const std::string list = header(0, 1) + text("k") + u32(GGUF_TYPE_ARRAY) + u32(GGUF_TYPE_STRING);

@@ -1,11 +1,11 @@
-// Reads the position settings of a GGUF model. Needs ggml; posenc.hpp does not include it.
+// Reads the position settings of a GGUF model. Needs no other library; posenc.hpp does not include it.
 #pragma once
 
 #include <filesystem>
 #include <string>
 
-#include "posenc/adapters/detail/gguf_file.hpp"
-#include "posenc/adapters/detail/gguf_reader.hpp"
+#include "posenc/adapters/detail/gguf/file.hpp"
+#include "posenc/adapters/detail/gguf/reader.hpp"
 #include "posenc/adapters/model_positions.hpp"
 #include "posenc/core/result.hpp"
 
@@ -23,7 +23,7 @@ struct Options {
 /// or damaged file, or more than 10,000 layers. A part's header may have 256 MiB, 32,768 keys, as many tensors, 2 MiB
 /// of key names and 8 million strings. The message starts with the path.
 inline Result<ModelPositions> read_file(const std::filesystem::path& path, const Options& options = {}) {
-  Result<detail::GgufFile> file = detail::GgufFile::open(path);
+  Result<detail::gguf::File> file = detail::gguf::File::open(path);
   Result<ModelPositions> positions =
       file.ok() ? detail::read_gguf(file.value(), options.family) : Error{file.message()};
   if (!positions.ok()) return Error{path.string() + ": " + positions.message()};

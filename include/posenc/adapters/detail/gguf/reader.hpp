@@ -8,11 +8,11 @@
 #include <string_view>
 #include <vector>
 
-#include "posenc/adapters/detail/family_rope.hpp"
-#include "posenc/adapters/detail/family_table.hpp"
-#include "posenc/adapters/detail/gguf_architectures.hpp"
-#include "posenc/adapters/detail/gguf_file.hpp"
-#include "posenc/adapters/detail/gguf_scaling.hpp"
+#include "posenc/adapters/detail/families/family_rope.hpp"
+#include "posenc/adapters/detail/families/family_table.hpp"
+#include "posenc/adapters/detail/gguf/architectures.hpp"
+#include "posenc/adapters/detail/gguf/file.hpp"
+#include "posenc/adapters/detail/gguf/scaling.hpp"
 #include "posenc/adapters/model_positions.hpp"
 #include "posenc/scaling/magnitude.hpp"
 
@@ -36,7 +36,7 @@ class GgufReader {
     }
     file_.number("rope.scaling.finetuned");  // A note on the training, which changes nothing.
     for (const std::string& key : file_.unread("rope.")) {
-      positions.warnings.push_back(gguf_quote(key) + " is ignored: this model has no use for that key");
+      positions.warnings.push_back(gguf::in_quotes(key) + " is ignored: this model has no use for that key");
     }
   }
 
@@ -66,7 +66,7 @@ class GgufReader {
   void read_alibi() {
     AlibiOptions alibi{.heads = required("attention.head_count", most_channels)};
     AddedPositions& added = model_.positions.added;
-    if (family_.quirk == Quirk::mpt) {
+    if (family_.name == "mpt") {
       constexpr std::string_view key = "attention.max_alibi_bias";
       alibi.max_bias = file_.number(key).value_or(0);
       if (file_.has_tensor("position_embd.weight")) added.learned = {.rows = model_.positions.configured_length};
@@ -169,7 +169,7 @@ class GgufReader {
   QueryTemperature read_temperature() {
     const bool is_latent = family_.head == HeadWidth::latent;
     constexpr std::string_view key = "attention.temperature_scale";
-    const double beta = is_latent || family_.quirk == Quirk::ministral3 ? file_.number(key).value_or(0) : 0;
+    const double beta = is_latent || family_.name == "ministral3" ? file_.number(key).value_or(0) : 0;
     if (beta == 0) return QueryTemperature::none();
     const std::int64_t length =
         is_latent ? required("attention.temperature_length", max_length) : model_.positions.trained_length;
@@ -180,12 +180,12 @@ class GgufReader {
   }
 
   const GgufModel& model_;
-  GgufFile& file_;
+  gguf::File& file_;
   const Family& family_;
 };
 
 // `read_as`, unless it is empty, takes the place of the file's architecture. The keys stay under the file's own.
-inline Result<ModelPositions> read_gguf(GgufFile& file, const std::string& read_as) {
+inline Result<ModelPositions> read_gguf(gguf::File& file, const std::string& read_as) {
   constexpr std::string_view key = "general.architecture";
   const std::string stated = file.text(key).value_or("");
   if (stated.empty()) file.fail(key, "the model cannot be read without it");
@@ -194,7 +194,7 @@ inline Result<ModelPositions> read_gguf(GgufFile& file, const std::string& read_
   if (architecture == nullptr) {
     std::string known;
     for (const GgufArchitecture& row : gguf_architectures) known += (known.empty() ? "" : ", ") + std::string(row.name);
-    file.fail((read_as.empty() ? file.described(key) : "the given family is " + gguf_quote(read_as)) +
+    file.fail((read_as.empty() ? file.described(key) : "the given family is " + gguf::in_quotes(read_as)) +
               "; the GGUF architectures that posenc knows are " + known);
   }
   if (file.failed()) return Error{file.error()};

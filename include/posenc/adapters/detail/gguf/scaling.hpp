@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "posenc/adapters/detail/gguf_architectures.hpp"
-#include "posenc/adapters/detail/gguf_file.hpp"
+#include "posenc/adapters/detail/gguf/architectures.hpp"
+#include "posenc/adapters/detail/gguf/file.hpp"
 #include "posenc/adapters/model_positions.hpp"
 #include "posenc/scaling/divisors.hpp"
 #include "posenc/scaling/linear.hpp"
@@ -22,7 +22,7 @@ namespace posenc::detail {
 
 // What is known of a model before its layers are read.
 struct GgufModel {
-  GgufFile& file;
+  gguf::File& file;
   const GgufArchitecture& architecture;
   const Family& family;
   ModelPositions& positions;
@@ -50,7 +50,7 @@ inline constexpr std::string_view gguf_type_key = "rope.scaling.type";
 inline constexpr std::string_view gguf_magnitude_key = "rope.scaling.attn_factor";
 
 // As in llama.cpp, 0 stands for the default.
-inline double gguf_nonzero(GgufFile& file, std::string_view key, double fallback) {
+inline double gguf_nonzero(gguf::File& file, std::string_view key, double fallback) {
   const double value = file.number(key).value_or(0);
   return value > 0 ? value : fallback;
 }
@@ -113,8 +113,8 @@ inline void read_gguf_tensors(const GgufModel& model, const std::string& type, s
   const double window_ratio =
       static_cast<double>(model.positions.configured_length) / static_cast<double>(policy.trained_length);
   // Phi-3's converter names no type, and writes attn_factor only beside the two tensors.
-  const bool is_long_phi3 = model.family.quirk == Quirk::phi3 && model.file.has(gguf_magnitude_key) &&
-                            window_ratio > 1 && read.name.empty() && divisors.empty();
+  const bool is_long_phi3 = model.family.name == "phi3" && model.file.has(gguf_magnitude_key) && window_ratio > 1 &&
+                            read.name.empty() && divisors.empty();
   if (type == "longrope" || is_long_phi3 || !policy.short_factors.empty() || !policy.long_factors.empty()) {
     if (policy.short_factors.empty()) model.file.fail("the tensor " + short_name + " is missing; LongRoPE needs it");
     if (policy.long_factors.empty()) model.file.fail("the tensor " + long_name + " is missing; LongRoPE needs it");

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "posenc/adapters/detail/family.hpp"
+#include "posenc/adapters/detail/families/family.hpp"
 
 namespace posenc::detail {
 

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "posenc/adapters/detail/families/family.hpp"

@@ -1,0 +1,40 @@
+// Reads the position settings of a model in any format. Needs nlohmann/json; posenc.hpp does not include it.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "posenc/adapters/detail/gguf/locate.hpp"
+#include "posenc/adapters/gguf.hpp"
+#include "posenc/adapters/hugging_face.hpp"
+#include "posenc/adapters/model_positions.hpp"
+#include "posenc/core/result.hpp"
+
+namespace posenc {
+
+struct ReadOptions {
+  /// Reads the model as this model_type, or for GGUF as this architecture, whatever the file says.
+  std::string family{};
+  /// A scaling block as JSON text, such as {"rope_type": "yarn", "factor": 4}, to use in place of the file's.
+  std::string scaling{};
+  /// Makes any doubt an error instead of a warning.
+  bool strict = false;
+};
+
+/// From a config.json, a params.json, a GGUF file, or a model's folder. A GGUF file is known by its first bytes or by
+/// its extension. In a folder, config.json comes first, then params.json, then the only GGUF model.
+///
+/// Fails as hugging_face::read_file and gguf::read_file do, and on a folder with only GGUF files, of several models.
+/// The message starts with the path.
+inline Result<ModelPositions> read(const std::filesystem::path& path, const ReadOptions& options = {}) {
+  const Result<std::filesystem::path> gguf_file = detail::gguf::locate(path);
+  if (!gguf_file.ok()) return Error{path.string() + ": " + gguf_file.message()};
+  if (gguf_file.value().empty()) {
+    return hugging_face::read_file(path,
+                                   {.family = options.family, .scaling = options.scaling, .strict = options.strict});
+  }
+  if (!options.scaling.empty()) return Error{path.string() + ": --scaling needs the model's config.json"};
+  return gguf::read_file(gguf_file.value(), {.family = options.family});
+}
+
+}  // namespace posenc
