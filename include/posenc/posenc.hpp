@@ -5,6 +5,7 @@
 #include "posenc/absolute/learned.hpp"
 #include "posenc/absolute/resize.hpp"
 #include "posenc/absolute/sinusoidal.hpp"
+#include "posenc/core/element.hpp"
 #include "posenc/core/float16.hpp"
 #include "posenc/core/heads.hpp"
 #include "posenc/core/layout.hpp"

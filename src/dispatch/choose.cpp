@@ -3,32 +3,38 @@
 
 #include <atomic>
 
-#include "posenc/detail/kernel_table.hpp"
+#include "tables.hpp"
 
 namespace posenc::detail {
-
-extern const KernelTable sse2_kernels;
-extern const KernelTable avx2_kernels;
-extern const KernelTable avx512_kernels;
-
 namespace {
 
-// Older clangs' __builtin_cpu_supports does not know F16C.
-bool has_f16c() noexcept {
+struct Cpuid {
   unsigned eax = 0;
   unsigned ebx = 0;
   unsigned ecx = 0;
   unsigned edx = 0;
-  return __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bit_F16C) != 0;
+};
+
+// For the features that older clangs' __builtin_cpu_supports does not know. All zero if the CPU lacks the leaf.
+Cpuid cpuid(unsigned leaf, unsigned subleaf) noexcept {
+  Cpuid result;
+  __get_cpuid_count(leaf, subleaf, &result.eax, &result.ebx, &result.ecx, &result.edx);
+  return result;
 }
 
-// The compiler's test also asks whether the operating system saves the wide registers; xsimd 8's does not.
+// Each test matches the flags in cmake/posencDispatch.cmake. The compiler's also asks whether the operating system
+// saves the wide registers; xsimd 8's does not.
 const KernelTable& best_kernels() noexcept {
   __builtin_cpu_init();  // The first call may come from another static initialiser.
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !has_f16c()) return sse2_kernels;
-  const bool avx512 =
-      __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
-  return avx512 ? avx512_kernels : avx2_kernels;
+  const bool avx2 =
+      __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && (cpuid(1, 0).ecx & bit_F16C) != 0;
+  if (!avx2) return sse2_kernels;
+  const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
+                      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
+                      __builtin_cpu_supports("avx512vl");
+  if (!avx512) return avx2_kernels;
+  const bool bf16 = cpuid(7, 0).eax >= 1 && (cpuid(7, 1).eax & bit_AVX512BF16) != 0;
+  return bf16 ? avx512_bf16_kernels : avx512_kernels;
 }
 
 // Threads that race to fill it all store the same value, so no call takes a lock.

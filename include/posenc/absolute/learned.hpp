@@ -1,17 +1,16 @@
 #pragma once
 
 #include <cstdint>
-#include <type_traits>
 
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
+#include "posenc/core/detail/position_runs.hpp"
 #include "posenc/core/float16.hpp"
 #include "posenc/core/heads.hpp"
 #include "posenc/core/positions.hpp"
 #include "posenc/core/result.hpp"
 #include "posenc/core/status.hpp"
-#include "posenc/detail/add_kernel.hpp"
+#include "posenc/detail/kernels/select.hpp"
 #include "posenc/detail/matrix.hpp"
-#include "posenc/detail/runs.hpp"
 
 namespace posenc {
 
@@ -33,13 +32,9 @@ class Learned {
       return Status::error("table has {} rows, but rows is {}", table.tokens(), options.rows);
     }
     POSENC_TRY(detail::check_between("offset", options.offset, 0, table.tokens() - 1));
-    using Stored = std::remove_const_t<T>;
     Learned learned;
     learned.table_ = detail::view_of(table);
     learned.offset_ = options.offset;
-    learned.to_float_ = detail::kernel<detail::AddKernel<Stored, float>>();
-    learned.to_float16_ = detail::kernel<detail::AddKernel<Stored, Float16>>();
-    learned.to_bfloat16_ = detail::kernel<detail::AddKernel<Stored, BFloat16>>();
     return learned;
   }
 
@@ -56,8 +51,9 @@ class Learned {
   /// It allocates nothing, and writes nothing if it fails: on a position that is not whole or has no row, a bad view,
   /// sizes that do not agree, or embeddings that overlap the table.
   template <Element T>
-  Status add(const Positions& positions, const Heads<T>& embeddings) const noexcept {
-    const Add add_rows = std::is_same_v<T, float> ? to_float_ : std::is_same_v<T, Float16> ? to_float16_ : to_bfloat16_;
+  POSENC_ISA_TAG Status add(const Positions& positions, const Heads<T>& embeddings) const noexcept {
+    const Add add_rows = detail::with_element_type(
+        table_.type, []<Element Stored>() { return detail::kernel<detail::AddKernel<Stored, T>>(); });
     return add(positions, detail::view_of(embeddings), add_rows);
   }
 
@@ -66,7 +62,7 @@ class Learned {
 
   Learned() = default;
 
-  Status add(const Positions& positions, const detail::View& embeddings, Add add_rows) const noexcept {
+  POSENC_ISA_TAG Status add(const Positions& positions, const detail::View& embeddings, Add add_rows) const noexcept {
     POSENC_TRY(detail::check_embeddings("embeddings", embeddings, positions, dim()));
     if (dim() == 0) return {};
     POSENC_TRY(detail::check_whole("token", positions));
@@ -97,9 +93,6 @@ class Learned {
 
   detail::View table_{};
   std::int64_t offset_ = 0;
-  Add to_float_ = nullptr;  // From the table's element type to that of the embeddings.
-  Add to_float16_ = nullptr;
-  Add to_bfloat16_ = nullptr;
 };
 
 }  // namespace posenc

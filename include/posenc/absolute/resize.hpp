@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
 #include "posenc/core/heads.hpp"
 #include "posenc/core/limits.hpp"
 #include "posenc/core/status.hpp"
@@ -26,9 +26,10 @@ struct ResizeOptions {
 /// mode="linear". Both are viewed as {.tokens = rows, .dim = width}. It allocates nothing, and writes nothing if it
 /// fails: on a bad view, unequal widths, more than 2^31 rows or none from the offset on, or views that overlap.
 template <class In, Element Out>
-Status resize_table(const Heads<In>& source, const Heads<Out>& destination,
-                    const ResizeOptions& options = {}) noexcept {
+POSENC_ISA_TAG Status resize_table(const Heads<In>& source, const Heads<Out>& destination,
+                                   const ResizeOptions& options = {}) noexcept {
   const detail::View& out = detail::view_of(destination);
+  POSENC_TRY(detail::check_enum("alignment", options.alignment, ResizeAlignment::corners));
   POSENC_TRY(detail::check_matrix("source", detail::view_of(source)));
   POSENC_TRY(detail::check_matrix("destination", out));
   POSENC_TRY(detail::check_writable("destination", out));

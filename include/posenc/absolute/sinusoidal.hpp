@@ -9,19 +9,16 @@
 #include <utility>
 #include <vector>
 
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
 #include "posenc/core/heads.hpp"
 #include "posenc/core/limits.hpp"
 #include "posenc/core/positions.hpp"
 #include "posenc/core/result.hpp"
 #include "posenc/core/status.hpp"
-#include "posenc/detail/add_kernel.hpp"
-#include "posenc/detail/angle_kernel.hpp"
-#include "posenc/detail/copy_kernel.hpp"
-#include "posenc/detail/interleave_kernel.hpp"
+#include "posenc/detail/angle_rows.hpp"
+#include "posenc/detail/kernels/select.hpp"
 #include "posenc/detail/matrix.hpp"
-#include "posenc/detail/rates.hpp"
-#include "posenc/rope/plan.hpp"
+#include "posenc/scaling/detail/frequency_plan.hpp"
 #include "posenc/scaling/frequencies.hpp"
 #include "posenc/scaling/scaling.hpp"
 
@@ -80,14 +77,14 @@ class Sinusoidal {
 
   /// Adds each token's row in place.
   template <Element T>
-  Status add(const Positions& positions, const Heads<T>& embeddings) const noexcept {
+  POSENC_ISA_TAG Status add(const Positions& positions, const Heads<T>& embeddings) const noexcept {
     return write(positions, "embeddings", detail::view_of(embeddings),
                  {detail::kernel<detail::AddKernel<float, T>>(), detail::kernel<detail::InterleaveKernel<T>>(), true});
   }
 
   /// Overwrites each token of `table` with its row. A checkpoint's table starts at position -offset.
   template <Element T>
-  Status fill(const Positions& positions, const Heads<T>& table) const noexcept {
+  POSENC_ISA_TAG Status fill(const Positions& positions, const Heads<T>& table) const noexcept {
     return write(
         positions, "table", detail::view_of(table),
         {detail::kernel<detail::CopyKernel<float, T>>(), detail::kernel<detail::InterleaveKernel<T>>(), false});
@@ -97,27 +94,8 @@ class Sinusoidal {
   static constexpr std::int64_t max_dim = 65536;
   static constexpr std::int64_t chunk_pairs = 512;  // Their angles live on the stack.
 
-  struct Plan {
+  struct Plan : detail::FrequencyPlan {
     SinusoidalOptions options{};
-    std::vector<double> trained{};
-    double base = 0;  // That which gives `trained` by RoPE's formula, which is what the policies assume.
-    bool needs_length = false;
-    std::int64_t length = 1;
-    std::optional<std::int64_t> change{};
-    Frequencies frequencies{};
-    detail::RateTable table{};
-
-    [[nodiscard]] Spectrum spectrum() const noexcept { return {trained, base, 2 * std::ssize(trained)}; }
-
-    Status set_length(std::int64_t new_length) {
-      length = new_length;
-      change = options.scaling.next_change(length);
-      frequencies.values.resize(trained.size());
-      detail::ScalingAccess::scale(options.scaling, spectrum(), length, frequencies.values, frequencies.magnitude);
-      POSENC_TRY(detail::check_frequencies(frequencies.values, frequencies.magnitude));
-      table = detail::RateTable(frequencies.values);
-      return {};
-    }
   };
 
   // The kernels that add to a view, or those that overwrite it.
@@ -129,18 +107,21 @@ class Sinusoidal {
 
   explicit Sinusoidal(Plan plan) : plan_(new Plan(std::move(plan))) {}
 
-  [[nodiscard]] double row_of(const Positions& positions, std::int64_t token) const noexcept {
+  POSENC_ISA_TAG [[nodiscard]] double row_of(const Positions& positions, std::int64_t token) const noexcept {
     return positions.at(token) + static_cast<double>(plan_->options.offset);
   }
 
-  Status write(const Positions& positions, const char* name, const detail::View& view,
-               const Writer& writer) const noexcept;
-  void write_row(double row, const detail::View& view, std::int64_t token, const Writer& writer) const noexcept;
+  POSENC_ISA_TAG Status write(const Positions& positions, const char* name, const detail::View& view,
+                              const Writer& writer) const noexcept;
+  POSENC_ISA_TAG void write_row(double row, const detail::View& view, std::int64_t token,
+                                const Writer& writer) const noexcept;
 
   std::shared_ptr<const Plan> plan_;
 };
 
 inline Result<Sinusoidal> Sinusoidal::create(const SinusoidalOptions& options) {
+  POSENC_TRY(detail::check_enum("layout", options.layout, SinusoidalLayout::cosines_first));
+  POSENC_TRY(detail::check_enum("exponent", options.exponent, SinusoidalExponent::fairseq));
   const bool paper = options.exponent == SinusoidalExponent::paper;
   POSENC_TRY(detail::check_between("dim", options.dim, paper ? 1 : 2, max_dim));
   POSENC_TRY(detail::check_base(options.base));
@@ -151,28 +132,25 @@ inline Result<Sinusoidal> Sinusoidal::create(const SinusoidalOptions& options) {
   const double steps =
       paper ? static_cast<double>(options.dim) / 2 : static_cast<double>(detail::greater(sines - 1, 1));
   const double stretch = static_cast<double>(sines) / steps;  // At most 2, so the power below is finite.
-  Plan plan{.options = options,
-            .trained = detail::geometric_frequencies(options.base, sines, steps),
-            .base = options.base < 1e150 ? std::pow(options.base, stretch) : options.base,
-            .needs_length = options.scaling.depends_on_length()};
-  POSENC_TRY(detail::ScalingAccess::check(options.scaling, plan.spectrum()));
-  POSENC_TRY(plan.set_length(1));
+  Plan plan{{.scaling = options.scaling,
+             .trained = detail::geometric_frequencies(options.base, sines, steps),
+             .base = options.base < 1e150 ? std::pow(options.base, stretch) : options.base},
+            options};
+  POSENC_TRY(plan.start());
   return Sinusoidal(std::move(plan));
 }
 
 inline Result<Sinusoidal> Sinusoidal::for_length(std::int64_t length) const {
   POSENC_TRY(detail::check_length("length", length, 0));
   if (!depends_on_length()) return *this;
-  Plan plan{.options = plan_->options, .trained = plan_->trained, .base = plan_->base};
-  POSENC_TRY(plan.set_length(length));
+  Plan plan = *plan_;
+  POSENC_TRY(plan.pin(length));
   return Sinusoidal(std::move(plan));
 }
 
 inline Status Sinusoidal::write(const Positions& positions, const char* name, const detail::View& view,
                                 const Writer& writer) const noexcept {
-  if (plan_->needs_length) {
-    return Status::error("this Sinusoidal's scaling depends on the sequence length; pin one with for_length first");
-  }
+  POSENC_TRY(plan_->check_pinned("Sinusoidal"));
   POSENC_TRY(detail::check_embeddings(name, view, positions, dim()));
   POSENC_TRY(detail::check_before_change(positions, plan_->length, plan_->change));
   for (std::int64_t token = 0; token < positions.size() && plan_->options.offset != 0; ++token) {
@@ -191,7 +169,7 @@ inline Status Sinusoidal::write(const Positions& positions, const char* name, co
     if (!is_padding) write_row(row, view, token, writer);
     const std::int64_t zeros = is_padding ? dim() : dim() - waves;
     for (std::int64_t head = 0; head < view.heads && zeros > 0 && !writer.add; ++head) {
-      std::memset(view.at(token, head, dim() - zeros), 0, detail::to_size(zeros * view.element_size));
+      std::memset(view.at(token, head, dim() - zeros), 0, detail::to_size(zeros * view.element_size()));
     }
   }
   return {};
@@ -201,8 +179,9 @@ inline void Sinusoidal::write_row(double row, const detail::View& view, std::int
                                   const Writer& writer) const noexcept {
   alignas(64) float sin[chunk_pairs];
   alignas(64) float cos[chunk_pairs];
-  const detail::Coordinate coordinate = detail::Coordinate::of(row);
-  const detail::Rates all = plan_->table.rates();
+  detail::Point point{};
+  const bool fractions = detail::set_coordinate(point, 0, row);
+  const detail::PhaseRates all = plan_->rates();
   const auto gain = static_cast<float>(plan_->frequencies.magnitude);
   const auto put = [&](const float* values, std::int64_t count, std::int64_t channel) {
     writer.plain({detail::bytes_of(values), view.at(token, 0, channel), count, view.heads, 0, view.head_bytes()});
@@ -212,9 +191,14 @@ inline void Sinusoidal::write_row(double row, const detail::View& view, std::int
   for (std::int64_t first = 0; first < all.pairs; first += chunk_pairs) {
     const std::int64_t sines = detail::lesser(all.pairs - first, chunk_pairs);
     const std::int64_t cosines = detail::lesser(all_cosines - first, chunk_pairs);
-    const detail::Rates rates{sines, all.coarse + first, all.fine + first, all.radians + first};
-    detail::kernel<detail::AngleKernel>()(
-        {.rates = &rates, .coordinates = &coordinate, .cos_gain = gain, .sin_gain = gain, .cos = cos, .sin = sin});
+    const detail::PhaseRates rates = detail::slice_pairs(all, first, sines);
+    detail::kernel<detail::AngleKernel>()({.rates = &rates,
+                                           .points = &point,
+                                           .fractions = fractions,
+                                           .cos_gain = gain,
+                                           .sin_gain = gain,
+                                           .cos = cos,
+                                           .sin = sin});
 
     if (plan_->options.layout == SinusoidalLayout::interleaved) {
       for (std::int64_t head = 0; head < view.heads; ++head) {

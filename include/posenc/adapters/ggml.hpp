@@ -74,10 +74,10 @@ template <detail::ReadableElement T>
 Heads<T> heads(const ggml_tensor* tensor, const std::optional<std::int64_t>& batch = {}) noexcept {
   constexpr auto size = static_cast<std::int64_t>(sizeof(T));
   const char* flaw = detail::ggml_view_flaw<std::remove_const_t<T>>(tensor, batch);
-  if (flaw != nullptr) return detail::ViewAccess::heads<T>({.element_size = size, .flaw = flaw});
+  if (flaw != nullptr) return detail::ViewAccess::heads<T>({.type = detail::element_type_of<T>, .flaw = flaw});
   const std::size_t offset = tensor->data == nullptr ? 0 : detail::to_size(batch.value_or(0)) * tensor->nb[3];
   return detail::ViewAccess::heads<T>({.data = static_cast<std::byte*>(tensor->data) + offset,
-                                       .element_size = size,
+                                       .type = detail::element_type_of<T>,
                                        .tokens = tensor->ne[2],
                                        .heads = tensor->ne[1],
                                        .dim = tensor->ne[0],
@@ -98,13 +98,14 @@ class RopeOperator {
   /// A node that holds `input` rotated. `input` is f32, f16 or bf16, with ne = {dim, heads, tokens, batch}.
   /// `positions` is an i32 vector with one entry a token or, for a Rope with several axes, four such lists end to end.
   /// Fails on other types or shapes, and on a Rope that has not been pinned to a length but needs one.
-  Result<ggml_tensor*> apply(ggml_context* context, ggml_tensor* input, ggml_tensor* positions) {
+  POSENC_ISA_TAG Result<ggml_tensor*> apply(ggml_context* context, ggml_tensor* input, ggml_tensor* positions) {
     POSENC_TRY(check_node(context, input, positions));
     return ggml_map_custom2(context, input, positions, compute, GGML_N_TASKS_MAX, this);
   }
 
   /// The same, in the memory of `input`.
-  Result<ggml_tensor*> apply_in_place(ggml_context* context, ggml_tensor* input, ggml_tensor* positions) {
+  POSENC_ISA_TAG Result<ggml_tensor*> apply_in_place(ggml_context* context, ggml_tensor* input,
+                                                     ggml_tensor* positions) {
     POSENC_TRY(check_node(context, input, positions));
     return ggml_map_custom2_inplace(context, input, positions, compute, GGML_N_TASKS_MAX, this);
   }
@@ -138,8 +139,8 @@ class RopeOperator {
     return detail::RopeAccess::plan(rope_).check_pinned();
   }
 
-  static void compute(ggml_tensor* output, const ggml_tensor* input, const ggml_tensor* lists, int thread, int threads,
-                      void* user_data) noexcept {
+  POSENC_ISA_TAG static void compute(ggml_tensor* output, const ggml_tensor* input, const ggml_tensor* lists,
+                                     int thread, int threads, void* user_data) noexcept {
     RopeOperator& self = *static_cast<RopeOperator*>(user_data);
     const auto rotate_share = input->type == GGML_TYPE_F32   ? &RopeOperator::rotate_share<float>
                               : input->type == GGML_TYPE_F16 ? &RopeOperator::rotate_share<Float16>
@@ -152,8 +153,8 @@ class RopeOperator {
 
   // Every thread checks the whole node, so that all of them write or none does.
   template <Element T>
-  Status rotate_share(ggml_tensor* output, const ggml_tensor* input, const Positions& positions, int thread,
-                      int threads) const noexcept {
+  POSENC_ISA_TAG Status rotate_share(ggml_tensor* output, const ggml_tensor* input, const Positions& positions,
+                                     int thread, int threads) const noexcept {
     POSENC_TRY(detail::RopeAccess::plan(rope_).check_positions(positions));
     // Threads that split the heads each compute all the angles, so that is only for a step of few tokens.
     const bool by_token = input->ne[2] >= threads;

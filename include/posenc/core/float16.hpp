@@ -6,18 +6,21 @@
 #include <limits>
 #include <type_traits>
 
+#include "posenc/core/detail/isa.hpp"
+
 namespace posenc {
 
 /// IEEE 754 binary16 storage. Conversion from float rounds to nearest, ties to even.
 class Float16 {
  public:
   Float16() = default;
-  constexpr explicit Float16(float value) noexcept : bits_(narrow(std::bit_cast<std::uint32_t>(value))) {}
+  POSENC_ISA_TAG constexpr explicit Float16(float value) noexcept
+      : bits_(narrow(std::bit_cast<std::uint32_t>(value))) {}
 
   static constexpr Float16 from_bits(std::uint16_t bits) noexcept { return std::bit_cast<Float16>(bits); }
   [[nodiscard]] constexpr std::uint16_t bits() const noexcept { return bits_; }
 
-  constexpr explicit operator float() const noexcept {
+  POSENC_ISA_TAG constexpr explicit operator float() const noexcept {
     const std::uint32_t sign = (bits_ & 0x8000U) << 16;
     const std::uint32_t size = bits_ & 0x7FFFU;
     std::uint32_t wide = (size << 13) + rebias;
@@ -29,7 +32,7 @@ class Float16 {
  private:
   static constexpr std::uint32_t rebias = (127U - 15U) << 23;
 
-  static constexpr std::uint16_t narrow(std::uint32_t wide) noexcept {
+  POSENC_ISA_TAG static constexpr std::uint16_t narrow(std::uint32_t wide) noexcept {
     const std::uint32_t size = wide & 0x7FFF'FFFF;
     std::uint32_t half = 0;
     if (size >= 0x4780'0000) {  // 65,536 and up.
@@ -49,15 +52,18 @@ class Float16 {
 class BFloat16 {
  public:
   BFloat16() = default;
-  constexpr explicit BFloat16(float value) noexcept : bits_(narrow(std::bit_cast<std::uint32_t>(value))) {}
+  POSENC_ISA_TAG constexpr explicit BFloat16(float value) noexcept
+      : bits_(narrow(std::bit_cast<std::uint32_t>(value))) {}
 
   static constexpr BFloat16 from_bits(std::uint16_t bits) noexcept { return std::bit_cast<BFloat16>(bits); }
   [[nodiscard]] constexpr std::uint16_t bits() const noexcept { return bits_; }
 
-  constexpr explicit operator float() const noexcept { return std::bit_cast<float>(std::uint32_t{bits_} << 16); }
+  POSENC_ISA_TAG constexpr explicit operator float() const noexcept {
+    return std::bit_cast<float>(std::uint32_t{bits_} << 16);
+  }
 
  private:
-  static constexpr std::uint16_t narrow(std::uint32_t wide) noexcept {
+  POSENC_ISA_TAG static constexpr std::uint16_t narrow(std::uint32_t wide) noexcept {
     if ((wide & 0x7FFF'FFFF) > 0x7F80'0000) return 0x7FC0;  // Rounding could carry a NaN into a number.
     return static_cast<std::uint16_t>((wide + 0x7FFF + ((wide >> 16) & 1)) >> 16);
   }

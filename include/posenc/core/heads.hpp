@@ -5,10 +5,11 @@
 #include <limits>
 #include <type_traits>
 
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
+#include "posenc/core/detail/view_checks.hpp"
+#include "posenc/core/element.hpp"
 #include "posenc/core/float16.hpp"
 #include "posenc/core/status.hpp"
-#include "posenc/core/view.hpp"
 
 namespace posenc {
 
@@ -35,16 +36,16 @@ class Heads {
   /// No tokens.
   Heads() noexcept = default;
 
-  Heads(T* data, const Shape& shape) noexcept : view_(make_view(data, shape)) {}
+  POSENC_ISA_TAG Heads(T* data, const Shape& shape) noexcept : view_(make_view(data, shape)) {}
 
   /// Views the engine's own 16-bit type, such as _Float16, uint16_t or Eigen::half. posenc reads and writes it as
   /// bytes, so no aliasing rule is broken.
   template <detail::OwnStorageFor<T> Own>
-  Heads(Own* data, const Shape& shape) noexcept : view_(make_view(data, shape)) {}
+  POSENC_ISA_TAG Heads(Own* data, const Shape& shape) noexcept : view_(make_view(data, shape)) {}
 
   template <Element Writable>
     requires std::is_same_v<const Writable, T>
-  Heads(const Heads<Writable>& writable) noexcept : view_(writable.view_) {}
+  POSENC_ISA_TAG Heads(const Heads<Writable>& writable) noexcept : view_(writable.view_) {}
 
   template <class Wrong>
     requires(!std::is_convertible_v<Wrong*, T*> && !detail::OwnStorageFor<Wrong, T>)
@@ -58,18 +59,18 @@ class Heads {
   [[nodiscard]] std::int64_t head_stride() const noexcept { return view_.head_stride; }
 
   /// The part for one thread or tensor-parallel rank. Results do not depend on how the work is cut.
-  [[nodiscard]] Heads slice_tokens(std::int64_t first, std::int64_t count) const noexcept {
+  POSENC_ISA_TAG [[nodiscard]] Heads slice_tokens(std::int64_t first, std::int64_t count) const noexcept {
     return slice(&detail::View::tokens, view_.token_stride, first, count, "slice_tokens went outside the view");
   }
-  [[nodiscard]] Heads slice_heads(std::int64_t first, std::int64_t count) const noexcept {
+  POSENC_ISA_TAG [[nodiscard]] Heads slice_heads(std::int64_t first, std::int64_t count) const noexcept {
     return slice(&detail::View::heads, view_.head_stride, first, count, "slice_heads went outside the view");
   }
-  [[nodiscard]] Heads slice_channels(std::int64_t first, std::int64_t count) const noexcept {
+  POSENC_ISA_TAG [[nodiscard]] Heads slice_channels(std::int64_t first, std::int64_t count) const noexcept {
     return slice(&detail::View::dim, 1, first, count, "slice_channels went outside the view");
   }
 
   /// What a call would say of this view alone.
-  Status check() const noexcept {
+  POSENC_ISA_TAG Status check() const noexcept {
     return std::is_const_v<T> ? detail::check_readable("view", view_) : detail::check_writable("view", view_);
   }
 
@@ -78,13 +79,13 @@ class Heads {
   friend class Heads;
   friend struct detail::ViewAccess;
 
-  explicit Heads(const detail::View& view) noexcept : view_(view) {}
+  POSENC_ISA_TAG explicit Heads(const detail::View& view) noexcept : view_(view) {}
 
-  static detail::View make_view(const void* data, const Shape& shape) noexcept {
+  POSENC_ISA_TAG static detail::View make_view(const void* data, const Shape& shape) noexcept {
     const std::int64_t head_stride = shape.head_stride == packed ? shape.dim : shape.head_stride;
     return {
         .data = static_cast<std::byte*>(const_cast<void*>(data)),
-        .element_size = sizeof(T),
+        .type = detail::element_type_of<T>,
         .tokens = shape.tokens,
         .heads = shape.heads,
         .dim = shape.dim,
@@ -94,8 +95,8 @@ class Heads {
     };
   }
 
-  Heads slice(std::int64_t detail::View::* size, std::int64_t stride, std::int64_t first, std::int64_t count,
-              const char* flaw) const noexcept {
+  POSENC_ISA_TAG Heads slice(std::int64_t detail::View::* size, std::int64_t stride, std::int64_t first,
+                             std::int64_t count, const char* flaw) const noexcept {
     detail::View part = view_;
     if (!detail::check_readable("view", part).ok()) return *this;  // Keep the first cause, and move no bad pointer.
     if (!detail::is_slice_of(first, count, part.*size)) {
@@ -103,11 +104,11 @@ class Heads {
       return Heads(part);
     }
     part.*size = count;
-    if (!part.empty()) part.data += first * stride * part.element_size;
+    if (!part.empty()) part.data += first * stride * part.element_size();
     return Heads(part);
   }
 
-  detail::View view_{.element_size = sizeof(T)};
+  detail::View view_{.type = detail::element_type_of<T>};
 };
 
 namespace detail {
@@ -119,7 +120,7 @@ struct ViewAccess {
   }
 
   template <class T>
-  static Heads<T> heads(const View& view) noexcept {
+  POSENC_ISA_TAG static Heads<T> heads(const View& view) noexcept {
     return Heads<T>(view);
   }
 };

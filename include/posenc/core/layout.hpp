@@ -2,6 +2,9 @@
 
 #include <cstdint>
 
+#include "posenc/core/detail/checks.hpp"
+#include "posenc/core/status.hpp"
+
 namespace posenc {
 
 /// Which channels form a pair. The checkpoint decides; the wrong choice gives no error, only a worse model.
@@ -23,4 +26,18 @@ struct Layout {
   friend bool operator==(const Layout&, const Layout&) = default;
 };
 
+namespace detail {
+POSENC_BEGIN_ISA
+
+inline Status check_layout(const Layout& layout) noexcept {
+  POSENC_TRY(check_enum("layout.pairing", layout.pairing, Pairing::interleaved));
+  return check_enum("layout.placement", layout.placement, Placement::back);
+}
+
+constexpr std::int64_t first_rotated_channel(const Layout& layout, std::int64_t dim, std::int64_t pairs) noexcept {
+  return layout.placement == Placement::back ? dim - 2 * pairs : 0;
+}
+
+POSENC_END_ISA
+}  // namespace detail
 }  // namespace posenc

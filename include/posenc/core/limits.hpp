@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "posenc/core/detail/compiler.hpp"
+
 namespace posenc {
 
 /// Positions and shifts lie within ±max_position, both ends included.

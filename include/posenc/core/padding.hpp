@@ -4,7 +4,7 @@
 #include <span>
 #include <type_traits>
 
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
 #include "posenc/core/limits.hpp"
 #include "posenc/core/positions.hpp"
 #include "posenc/core/status.hpp"
@@ -21,7 +21,8 @@ struct MaskOptions {
 /// Fails if the lengths differ, the mask holds anything but 0 and 1, as an additive mask does, or a position would
 /// not fit an int32_t.
 template <class Mask, detail::IndexList List>
-Status positions_from_mask(const Mask& mask, List&& positions, const MaskOptions& options = {}) noexcept {
+POSENC_ISA_TAG Status positions_from_mask(const Mask& mask, List&& positions,
+                                          const MaskOptions& options = {}) noexcept {
   static_assert(std::is_integral_v<std::remove_cvref_t<decltype(*std::begin(mask))>>, "a mask holds integers or bools");
   if (std::ssize(mask) != std::ssize(positions)) {
     return Status::error("the mask has {} entries, but there is room for {} positions", std::ssize(mask),

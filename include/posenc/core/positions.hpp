@@ -10,8 +10,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "posenc/core/checks.hpp"
-#include "posenc/core/compiler.hpp"
+#include "posenc/core/detail/checks.hpp"
+#include "posenc/core/detail/compiler.hpp"
 #include "posenc/core/limits.hpp"
 #include "posenc/core/status.hpp"
 
@@ -59,8 +59,19 @@ concept AnyList = requires { typename ValueOf<Container>; };
 template <class Container>
 concept OwnsItsValues = !std::is_trivially_destructible_v<Container> || requires { std::tuple_size<Container>::value; };
 
+// What a forwarding reference deduces for such a temporary.
+template <class Argument>
+concept OwningTemporary = !std::is_reference_v<Argument> && OwnsItsValues<Argument>;
+
+template <class First, class... More>
+inline constexpr bool are_axis_lists =
+    sizeof...(More) < max_axes && (std::same_as<ValueOf<First>, ValueOf<More>> && ...);
+
+template <class... Lists>
+concept AxisLists = (PositionList<Lists> && ...) && are_axis_lists<Lists...>;
+
 template <class T>
-T read_as(const void* address) noexcept {
+POSENC_ISA_TAG T read_as(const void* address) noexcept {
   T value;
   std::memcpy(&value, address, sizeof value);
   return value;
@@ -79,25 +90,25 @@ T read_as(const void* address) noexcept {
 /// As with a std::string_view, a temporary list may go to a call, but not into a variable of this type.
 class Positions {
  public:
-  Positions(const Range& range) noexcept : size_(range.count), first_(range.first) {}
+  POSENC_ISA_TAG Positions(const Range& range) noexcept : size_(range.count), first_(range.first) {}
 
   template <detail::PositionList List>
-  Positions(const List& list) noexcept
+  POSENC_ISA_TAG Positions(const List& list) noexcept
       : kind_(kind_of<detail::ValueOf<List>>), size_(std::ssize(list)), stride_(sizeof(detail::ValueOf<List>)) {
     data_[0] = bytes(std::data(list));
   }
 
-  template <detail::PositionList List, detail::PositionList... More>
-    requires(sizeof...(More) >= 1 && sizeof...(More) < max_axes &&
-             (std::same_as<detail::ValueOf<List>, detail::ValueOf<More>> && ...))
-  Positions(const List& first_axis, const More&... more_axes) noexcept : Positions(first_axis) {
+  template <class List, class... More>
+    requires(sizeof...(More) >= 1 && detail::AxisLists<List, More...>)
+  POSENC_ISA_TAG Positions(const List& first_axis, const More&... more_axes) noexcept : Positions(first_axis) {
     data_ = {data_[0], bytes(std::data(more_axes))...};
     axes_ = 1 + sizeof...(More);
     if (((std::ssize(more_axes) != size_) || ...)) flaw_ = "the axes have different lengths";
   }
 
   template <detail::CoordinateList List>
-  Positions(const List& list) noexcept : size_(std::ssize(list)), stride_(sizeof(detail::ValueOf<List>)) {
+  POSENC_ISA_TAG Positions(const List& list) noexcept
+      : size_(std::ssize(list)), stride_(sizeof(detail::ValueOf<List>)) {
     using Number = detail::ValueOf<detail::ValueOf<List>>;
     kind_ = kind_of<Number>;
     axes_ = std::tuple_size_v<detail::ValueOf<List>>;
@@ -108,7 +119,13 @@ class Positions {
 
   template <detail::OwnsItsValues List>
     requires detail::PositionList<List> || detail::CoordinateList<List>
-  Positions(const List&& temporary POSENC_BORROWED) noexcept : Positions(temporary) {}
+  POSENC_ISA_TAG Positions(const List&& temporary POSENC_BORROWED) noexcept : Positions(temporary) {}
+
+  template <class... Lists>
+    requires(sizeof...(Lists) >= 2 && detail::AxisLists<std::remove_cvref_t<Lists>...> &&
+             (detail::OwningTemporary<Lists> || ...))
+  POSENC_ISA_TAG Positions(Lists&&... some_temporary POSENC_BORROWED) noexcept
+      : Positions(std::as_const(some_temporary)...) {}
 
   // The compiler quotes the line of a deleted function, and so gives the rule.
   template <class Wrong>
@@ -124,7 +141,7 @@ class Positions {
   [[nodiscard]] std::int64_t axes() const noexcept { return axes_; }
 
   /// Unchecked. Every valid position is exact in a double.
-  [[nodiscard]] double at(std::int64_t token, std::int64_t axis = 0) const noexcept {
+  POSENC_ISA_TAG [[nodiscard]] double at(std::int64_t token, std::int64_t axis = 0) const noexcept {
     switch (kind_) {
       case Kind::range:
         return static_cast<double>(first_ + token);
@@ -139,7 +156,7 @@ class Positions {
   }
 
   /// The positions that go with Heads::slice_tokens(first, count).
-  [[nodiscard]] Positions slice_tokens(std::int64_t first, std::int64_t count) const noexcept {
+  POSENC_ISA_TAG [[nodiscard]] Positions slice_tokens(std::int64_t first, std::int64_t count) const noexcept {
     Positions part = *this;
     if (!detail::is_slice_of(first, count, size_)) {
       part.flaw_ = "slice_tokens went outside the list";
@@ -152,7 +169,7 @@ class Positions {
   }
 
   /// Fails on the first position that is not finite or lies beyond ±2^31.
-  Status check() const noexcept {
+  POSENC_ISA_TAG Status check() const noexcept {
     POSENC_TRY(check_form());
     if (kind_ == Kind::range || kind_ == Kind::int32) return {};
     for (std::int64_t axis = 0; axis < axes_; ++axis) {
@@ -176,7 +193,7 @@ class Positions {
     return data_[detail::to_size(axis)] + token * stride_;
   }
 
-  Status check_form() const noexcept {
+  POSENC_ISA_TAG Status check_form() const noexcept {
     if (flaw_ != nullptr) return Status::error("positions: {}", flaw_);
     if (size_ < 0) return Status::error("the count of positions is {}; it may not be negative", size_);
     if (kind_ != Kind::range || size_ == 0) return {};
@@ -184,7 +201,7 @@ class Positions {
     return Status::error("the range of {} positions from {} goes beyond ±2^31", size_, first_);
   }
 
-  Status check_one(std::int64_t token, const void* position) const noexcept {
+  POSENC_ISA_TAG Status check_one(std::int64_t token, const void* position) const noexcept {
     constexpr const char* rule = "position {} of token {} must be finite and within ±2^31";
     if (kind_ == Kind::real) {
       const double& real = *static_cast<const double*>(position);

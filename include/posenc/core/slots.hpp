@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "posenc/core/compiler.hpp"
+#include "posenc/core/detail/compiler.hpp"
 #include "posenc/core/positions.hpp"
 
 namespace posenc {
@@ -13,14 +13,14 @@ namespace posenc {
 class Slots {
  public:
   template <detail::IndexList List>
-  Slots(const List& list) noexcept
+  POSENC_ISA_TAG Slots(const List& list) noexcept
       : data_(reinterpret_cast<const std::byte*>(std::data(list))),
         size_(std::ssize(list)),
         wide_(sizeof(detail::ValueOf<List>) == 8) {}
 
   template <detail::OwnsItsValues List>
     requires detail::IndexList<List>
-  Slots(const List&& temporary POSENC_BORROWED) noexcept : Slots(temporary) {}
+  POSENC_ISA_TAG Slots(const List&& temporary POSENC_BORROWED) noexcept : Slots(temporary) {}
 
   template <detail::AnyList Wrong>
     requires(!detail::IndexList<Wrong>)

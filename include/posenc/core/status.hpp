@@ -9,7 +9,7 @@
 #include <string>
 #include <type_traits>
 
-#include "posenc/core/compiler.hpp"
+#include "posenc/core/detail/isa.hpp"
 
 /// Leaves the enclosing function with the Status of `call` if that is an error.
 #define POSENC_TRY(call)                                                                 \
@@ -24,12 +24,12 @@ namespace posenc {
 class [[nodiscard]] Status {
  public:
   /// Success.
-  constexpr Status() noexcept = default;
+  POSENC_ISA_TAG constexpr Status() noexcept = default;
 
   /// A failure. Each "{}" stands for the next value, a number or a text. Texts are kept by address, so they and
   /// `format` must be string literals.
   template <class... Values>
-  POSENC_COLD static Status error(const char* format, const Values&... values) noexcept {
+  POSENC_ISA_TAG POSENC_COLD static Status error(const char* format, const Values&... values) noexcept {
     static_assert(sizeof...(Values) <= max_values, "a Status quotes at most five values");
     Status status;
     status.format_ = format;
@@ -40,7 +40,7 @@ class [[nodiscard]] Status {
   [[nodiscard]] constexpr bool ok() const noexcept { return format_ == nullptr; }
 
   /// The cause of a failure; empty on success.
-  [[nodiscard]] std::string message() const {
+  POSENC_ISA_TAG [[nodiscard]] std::string message() const {
     std::string text;
     std::size_t next = 0;
     for (const char* cursor = ok() ? "" : format_; *cursor != '\0'; ++cursor) {
@@ -63,7 +63,7 @@ class [[nodiscard]] Status {
   static constexpr std::size_t max_values = 5;
 
   template <class T>
-  void quote(const T& value) noexcept {
+  POSENC_ISA_TAG void quote(const T& value) noexcept {
     if constexpr (std::is_integral_v<T>) {
       values_[count_].bits = static_cast<std::int64_t>(value);
       kinds_[count_] = Kind::integer;
@@ -80,7 +80,7 @@ class [[nodiscard]] Status {
     ++count_;
   }
 
-  void append_value(std::size_t index, std::string& text) const {
+  POSENC_ISA_TAG void append_value(std::size_t index, std::string& text) const {
     std::array<char, 32> digits{};
     switch (kinds_[index]) {
       case Kind::text:

@@ -5,26 +5,16 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
+#include "posenc/core/detail/view_checks.hpp"
 #include "posenc/core/heads.hpp"
 #include "posenc/core/positions.hpp"
 #include "posenc/core/status.hpp"
-#include "posenc/core/view.hpp"
 
 namespace posenc::detail {
-
-constexpr std::int64_t lesser(std::int64_t a, std::int64_t b) noexcept { return a < b ? a : b; }
-constexpr std::int64_t greater(std::int64_t a, std::int64_t b) noexcept { return a > b ? a : b; }
+POSENC_BEGIN_ISA
 
 inline const std::byte* bytes_of(const float* values) noexcept { return reinterpret_cast<const std::byte*>(values); }
-
-// For checked positions.
-inline bool is_whole(double position) noexcept {
-  return position == static_cast<double>(static_cast<std::int64_t>(position));
-}
-inline std::int64_t whole_at(const Positions& positions, std::int64_t token) noexcept {
-  return static_cast<std::int64_t>(positions.at(token));
-}
 
 inline Status check_one_axis(const char* name, const Positions& positions) noexcept {
   if (positions.axes() == 1) return {};
@@ -70,4 +60,5 @@ Status check_finite_matrix(const char* name, const Heads<T>& matrix) noexcept {
   return {};
 }
 
+POSENC_END_ISA
 }  // namespace posenc::detail

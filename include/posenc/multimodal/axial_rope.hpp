@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
 #include "posenc/core/layout.hpp"
 #include "posenc/core/limits.hpp"
 #include "posenc/core/result.hpp"

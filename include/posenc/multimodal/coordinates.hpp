@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
 #include "posenc/core/positions.hpp"
 
 namespace posenc {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
 #include "posenc/core/result.hpp"
 #include "posenc/core/status.hpp"
 #include "posenc/multimodal/coordinates.hpp"

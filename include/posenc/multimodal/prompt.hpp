@@ -6,7 +6,7 @@
 #include <span>
 #include <type_traits>
 
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
 #include "posenc/core/positions.hpp"
 #include "posenc/core/result.hpp"
 #include "posenc/core/status.hpp"

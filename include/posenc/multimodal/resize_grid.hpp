@@ -7,7 +7,7 @@
 #include <type_traits>
 
 #include "posenc/absolute/resize.hpp"
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
 #include "posenc/core/heads.hpp"
 #include "posenc/core/status.hpp"
 #include "posenc/multimodal/detail/grid_checks.hpp"

@@ -9,13 +9,13 @@
 #include <span>
 #include <vector>
 
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
 #include "posenc/core/heads.hpp"
 #include "posenc/core/positions.hpp"
 #include "posenc/core/result.hpp"
 #include "posenc/core/status.hpp"
-#include "posenc/detail/alibi_kernel.hpp"
-#include "posenc/detail/score_tile.hpp"
+#include "posenc/detail/kernels/select.hpp"
+#include "posenc/relative/detail/score_tile.hpp"
 
 namespace posenc {
 
@@ -59,14 +59,14 @@ class Alibi {
   ///
   /// It allocates nothing, and writes nothing if it fails: on a bad view or position, or sizes that do not agree.
   template <Element T>
-  Status add(const Positions& queries, const Positions& keys, const Heads<T>& scores,
-             const std::optional<std::int64_t>& first_head = {}) const noexcept {
+  POSENC_ISA_TAG Status add(const Positions& queries, const Positions& keys, const Heads<T>& scores,
+                            const std::optional<std::int64_t>& first_head = {}) const noexcept {
     const detail::View& tile = detail::view_of(scores);
     POSENC_TRY(detail::check_writable("scores", tile));
-    POSENC_TRY(detail::check_tile("scores", tile, queries, keys));
+    POSENC_TRY(detail::check_scores("scores", tile, queries, keys));
     if (slopes_.empty()) return {};
     POSENC_TRY(detail::check_one_axis(queries, keys));
-    POSENC_TRY(detail::check_tile_heads(tile, first_head, std::ssize(slopes_)));
+    POSENC_TRY(detail::check_score_heads(tile, first_head, std::ssize(slopes_)));
     if (tile.empty()) return {};
     for (auto block = detail::key_block(keys, 0); block.count > 0; block = detail::key_block(keys, block.end())) {
       add_block(queries, keys, block, tile, slopes_.data() + first_head.value_or(0),
@@ -89,15 +89,15 @@ class Alibi {
   }();
 
   // Whether a float holds position - origin exactly, and so any distance between two runs that start at such.
-  static bool is_near(double position, double origin) noexcept {
+  POSENC_ISA_TAG static bool is_near(double position, double origin) noexcept {
     return detail::is_whole(position) && std::fabs(position - origin) <= 0x1p22;
   }
 
   // The kernel gets positions less that of the block's first key, and subtracts them in float. Where that would not be
   // exact, it gets the distances, formed in double.
-  void add_block(const Positions& queries, const Positions& keys, const detail::KeyBlock& block,
-                 const detail::View& tile, const float* slopes,
-                 detail::KernelPointer<detail::AlibiJob> add_bias) const noexcept {
+  POSENC_ISA_TAG void add_block(const Positions& queries, const Positions& keys, const detail::KeyBlock& block,
+                                const detail::View& tile, const float* slopes,
+                                detail::KernelPointer<detail::AlibiJob> add_bias) const noexcept {
     alignas(64) float offsets[detail::block_keys];
     alignas(64) float distances[detail::block_keys];
     const double origin = keys.at(block.first);
@@ -137,6 +137,7 @@ class Alibi {
 
 inline Result<Alibi> Alibi::create(const AlibiOptions& options) {
   POSENC_TRY(detail::check_between("heads", options.heads, 1, detail::max_bias_heads));
+  POSENC_TRY(detail::check_enum("form", options.form, AlibiForm::causal));
   POSENC_TRY(detail::check_positive("max_bias", options.max_bias));
   POSENC_TRY(detail::check_positive("scale", options.scale));
   POSENC_TRY(detail::check_positive("factor", options.factor));

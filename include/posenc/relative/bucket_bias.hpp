@@ -4,16 +4,16 @@
 #include <optional>
 #include <vector>
 
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
 #include "posenc/core/heads.hpp"
 #include "posenc/core/positions.hpp"
 #include "posenc/core/result.hpp"
 #include "posenc/core/status.hpp"
-#include "posenc/detail/band_kernel.hpp"
-#include "posenc/detail/line.hpp"
+#include "posenc/detail/kernels/select.hpp"
 #include "posenc/detail/matrix.hpp"
-#include "posenc/detail/score_tile.hpp"
 #include "posenc/relative/buckets.hpp"
+#include "posenc/relative/detail/key_offsets.hpp"
+#include "posenc/relative/detail/score_tile.hpp"
 
 namespace posenc {
 
@@ -43,13 +43,13 @@ class BucketBias {
     bias.heads_ = table.dim();
     bias.reach_ = buckets.value().reach();
     bias.last_ = options.bidirectional ? 2 * bias.reach_ : bias.reach_;
-    bias.lines_.resize(detail::to_size(bias.line_start(bias.heads_)));
+    bias.bands_.resize(detail::to_size(bias.band_start(bias.heads_)));
     for (std::int64_t head = 0; head < bias.heads_; ++head) {
-      float* const line = bias.lines_.data() + bias.line_start(head);
+      float* const band = bias.bands_.data() + bias.band_start(head);
       for (std::int64_t index = 0; index <= bias.last_; ++index) {
-        line[index] = detail::element_at(table, buckets.value().bucket(index - bias.reach_), head);
+        band[index] = detail::element_at(table, buckets.value().bucket(index - bias.reach_), head);
       }
-      detail::fill_margins(line, bias.last_);
+      detail::fill_margins(band, bias.last_);
     }
     return bias;
   }
@@ -63,14 +63,14 @@ class BucketBias {
 
   /// Adds the bias to a tile of scores, as Alibi::add does. It also fails on a position that is not whole.
   template <Element T>
-  Status add(const Positions& queries, const Positions& keys, const Heads<T>& scores,
-             const std::optional<std::int64_t>& first_head = {}) const noexcept {
+  POSENC_ISA_TAG Status add(const Positions& queries, const Positions& keys, const Heads<T>& scores,
+                            const std::optional<std::int64_t>& first_head = {}) const noexcept {
     const detail::View& tile = detail::view_of(scores);
     POSENC_TRY(detail::check_writable("scores", tile));
-    POSENC_TRY(detail::check_tile("scores", tile, queries, keys));
+    POSENC_TRY(detail::check_scores("scores", tile, queries, keys));
     if (heads_ == 0) return {};
     POSENC_TRY(detail::check_whole_distances(queries, keys));
-    POSENC_TRY(detail::check_tile_heads(tile, first_head, heads_));
+    POSENC_TRY(detail::check_score_heads(tile, first_head, heads_));
     if (tile.empty()) return {};
     for (auto block = detail::key_block(keys, 0); block.count > 0; block = detail::key_block(keys, block.end())) {
       add_block(queries, keys, block, tile, first_head.value_or(0), detail::kernel<detail::BandKernel<T>>());
@@ -83,13 +83,13 @@ class BucketBias {
 
   BucketBias() = default;
 
-  [[nodiscard]] std::int64_t line_start(std::int64_t head) const noexcept {
-    return head * (last_ + 1 + 2 * detail::line_margin) + detail::line_margin;
+  [[nodiscard]] std::int64_t band_start(std::int64_t head) const noexcept {
+    return head * (last_ + 1 + 2 * detail::band_margin) + detail::band_margin;
   }
 
-  void add_block(const Positions& queries, const Positions& keys, const detail::KeyBlock& block,
-                 const detail::View& tile, std::int64_t first_head,
-                 detail::KernelPointer<detail::BandJob> add_band) const noexcept {
+  POSENC_ISA_TAG void add_block(const Positions& queries, const Positions& keys, const detail::KeyBlock& block,
+                                const detail::View& tile, std::int64_t first_head,
+                                detail::KernelPointer<detail::BandJob> add_band) const noexcept {
     const detail::KeyOffsets offsets(keys, block);
     for (std::int64_t query = 0, rows = 0; query < tile.tokens; query += rows) {
       rows = detail::run_length(queries, query, tile.tokens);
@@ -101,7 +101,7 @@ class BucketBias {
                   .columns = block.count,
                   .offsets = offsets.list(),
                   .start = start,
-                  .line = lines_.data() + line_start(first_head + head),
+                  .values = bands_.data() + band_start(first_head + head),
                   .last = last_});
       }
     }
@@ -110,7 +110,7 @@ class BucketBias {
   std::int64_t heads_ = 0;
   std::int64_t reach_ = 0;
   std::int64_t last_ = 0;
-  std::vector<float> lines_;  // For each head, the bias at the distances from -reach_ to last_ - reach_.
+  std::vector<float> bands_;  // For each head, the bias at the distances from -reach_ to last_ - reach_.
 };
 
 }  // namespace posenc

@@ -6,18 +6,16 @@
 #include <type_traits>
 #include <vector>
 
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
+#include "posenc/core/detail/phase_rates.hpp"
 #include "posenc/core/heads.hpp"
 #include "posenc/core/positions.hpp"
 #include "posenc/core/result.hpp"
 #include "posenc/core/status.hpp"
-#include "posenc/detail/band_kernel.hpp"
-#include "posenc/detail/copy_kernel.hpp"
-#include "posenc/detail/line.hpp"
+#include "posenc/detail/kernels/select.hpp"
 #include "posenc/detail/matrix.hpp"
-#include "posenc/detail/mix_kernel.hpp"
-#include "posenc/detail/rates.hpp"
-#include "posenc/detail/score_tile.hpp"
+#include "posenc/relative/detail/key_offsets.hpp"
+#include "posenc/relative/detail/score_tile.hpp"
 
 namespace posenc {
 
@@ -83,8 +81,8 @@ class Shaw {
 
   /// scores[query][head][key] += scale * dot(q[query][head], the key's embedding). Masked scores stay masked.
   template <class Q, Element T>
-  Status add_key_term(const Positions& queries, const Positions& keys, const Heads<Q>& q,
-                      const Heads<T>& scores) const noexcept {
+  POSENC_ISA_TAG Status add_key_term(const Positions& queries, const Positions& keys, const Heads<Q>& q,
+                                     const Heads<T>& scores) const noexcept {
     const detail::View& tile = detail::view_of(scores);
     POSENC_TRY(detail::check_readable("q", detail::view_of(q)));
     POSENC_TRY(detail::check_writable("scores", tile));
@@ -102,8 +100,8 @@ class Shaw {
   /// in float, key by key, so a float output has the same bits however the keys are cut into tiles. A 16-bit output
   /// is rounded once a call.
   template <class W, Element T>
-  Status add_value_term(const Positions& queries, const Positions& keys, const Heads<W>& weights,
-                        const Heads<T>& output) const noexcept {
+  POSENC_ISA_TAG Status add_value_term(const Positions& queries, const Positions& keys, const Heads<W>& weights,
+                                       const Heads<T>& output) const noexcept {
     const detail::View& tile = detail::view_of(weights);
     const detail::View& out = detail::view_of(output);
     POSENC_TRY(detail::check_readable("weights", tile));
@@ -115,7 +113,7 @@ class Shaw {
     for (std::int64_t query = 0; query < tile.tokens; ++query) {
       for (std::int64_t head = 0; head < tile.heads; ++head) {
         detail::kernel<detail::CopyKernel<T, float>>()({out.at(query, head), reinterpret_cast<std::byte*>(sums), dim_});
-        sum_values(detail::whole_at(queries, query), keys, tile.at(query, head), tile.element_size, sums,
+        sum_values(detail::whole_at(queries, query), keys, tile.at(query, head), tile.element_size(), sums,
                    detail::kernel<detail::MixKernel<std::remove_const_t<W>>>());
         detail::kernel<detail::CopyKernel<float, T>>()({detail::bytes_of(sums), out.at(query, head), dim_});
       }
@@ -142,9 +140,9 @@ class Shaw {
     return detail::greater(0, detail::lesser(row, last_row()));
   }
 
-  Status check(const Positions& queries, const Positions& keys, const char* tile_name, const detail::View& tile,
-               const char* name, const detail::View& vectors) const noexcept {
-    POSENC_TRY(detail::check_tile(tile_name, tile, queries, keys));
+  POSENC_ISA_TAG Status check(const Positions& queries, const Positions& keys, const char* tile_name,
+                              const detail::View& tile, const char* name, const detail::View& vectors) const noexcept {
+    POSENC_TRY(detail::check_scores(tile_name, tile, queries, keys));
     if (vectors.tokens != tile.tokens || vectors.heads != tile.heads) {
       return Status::error("{} has {} tokens of {} heads, but the tile has {} of {}", name, vectors.tokens,
                            vectors.heads, tile.tokens, tile.heads);
@@ -158,11 +156,12 @@ class Shaw {
   }
 
   // A query meets few rows, however many keys there are: takes its dot product with each, and spreads those.
-  void add_key_block(const Positions& queries, const Positions& keys, const detail::KeyBlock& block,
-                     const detail::View& q, const detail::View& tile, Mix mix, AddBand add_band) const noexcept {
+  POSENC_ISA_TAG void add_key_block(const Positions& queries, const Positions& keys, const detail::KeyBlock& block,
+                                    const detail::View& q, const detail::View& tile, Mix mix,
+                                    AddBand add_band) const noexcept {
     const detail::KeyOffsets offsets(keys, block);
-    alignas(64) float line[detail::line_margin + detail::block_keys + detail::line_margin];
-    float* const dots = line + detail::line_margin;
+    alignas(64) float band[detail::band_margin + detail::block_keys + detail::band_margin];
+    float* const dots = band + detail::band_margin;
 
     // For `count` keys from `first` on, which meet the rows from `lowest` to `highest`.
     const auto add = [&](std::int64_t query, std::int64_t first, std::int64_t count, const std::int64_t* list,
@@ -173,7 +172,7 @@ class Shaw {
                   .columns = count,
                   .offsets = list,
                   .start = start - lowest,
-                  .line = dots,
+                  .values = dots,
                   .last = highest - lowest});
       }
     };
@@ -192,8 +191,8 @@ class Shaw {
     }
   }
 
-  void take_dots(const std::byte* query, std::int64_t lowest, std::int64_t highest, float* dots,
-                 Mix mix) const noexcept {
+  POSENC_ISA_TAG void take_dots(const std::byte* query, std::int64_t lowest, std::int64_t highest, float* dots,
+                                Mix mix) const noexcept {
     const std::int64_t width = detail::padded(highest - lowest + 1);
     std::memset(dots, 0, detail::to_size(width) * sizeof(float));
     mix({.weights = query,
@@ -206,8 +205,8 @@ class Shaw {
     detail::fill_margins(dots, highest - lowest);
   }
 
-  void sum_values(std::int64_t query, const Positions& keys, const std::byte* weights, std::int64_t weight_size,
-                  float* sums, Mix mix) const noexcept {
+  POSENC_ISA_TAG void sum_values(std::int64_t query, const Positions& keys, const std::byte* weights,
+                                 std::int64_t weight_size, float* sums, Mix mix) const noexcept {
     for (auto block = detail::key_block(keys, 0); block.count > 0; block = detail::key_block(keys, block.end())) {
       const detail::KeyOffsets offsets(keys, block);
       mix({.weights = weights + block.first * weight_size,

@@ -7,7 +7,7 @@
 #include <numbers>
 #include <vector>
 
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
 #include "posenc/core/result.hpp"
 #include "posenc/rope/rope.hpp"
 

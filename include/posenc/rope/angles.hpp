@@ -8,11 +8,11 @@
 #include <span>
 #include <utility>
 
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
+#include "posenc/core/detail/view_checks.hpp"
 #include "posenc/core/limits.hpp"
 #include "posenc/core/status.hpp"
-#include "posenc/core/view.hpp"
-#include "posenc/detail/turn.hpp"
+#include "posenc/detail/angle_rows.hpp"
 
 namespace posenc {
 namespace detail {
@@ -34,7 +34,7 @@ class AnglesView {
   }
 
   /// The angles that go with Heads::slice_tokens(first, count). Rotating by a slice past the end is an error.
-  [[nodiscard]] AnglesView slice_tokens(std::int64_t first, std::int64_t count) const noexcept {
+  POSENC_ISA_TAG [[nodiscard]] AnglesView slice_tokens(std::int64_t first, std::int64_t count) const noexcept {
     if (!sound_ || !detail::is_slice_of(first, count, tokens_)) return {nullptr, 0, pairs_, false};
     return {rows_ + first * detail::angle_row_size(pairs_), count, pairs_, true};
   }
@@ -72,7 +72,7 @@ class Angles {
   }
 
   /// Makes room for `tokens` tokens of a Rope of width `dim`, so that no later call up to that size allocates.
-  Status reserve(std::int64_t tokens, std::int64_t dim) noexcept {
+  POSENC_ISA_TAG Status reserve(std::int64_t tokens, std::int64_t dim) noexcept {
     POSENC_TRY(detail::check_length("tokens", tokens, 0));
     POSENC_TRY(detail::check_between("dim", dim, 0, max_rotary_dim));
     return grow(tokens, (dim + 1) / 2, 0);
@@ -81,13 +81,18 @@ class Angles {
   /// Forgets the tokens and keeps the memory.
   void clear() noexcept { tokens_ = 0; }
 
-  operator AnglesView() const noexcept { return {rows_.get(), tokens_, pairs_, true}; }
+  POSENC_ISA_TAG operator AnglesView() const noexcept POSENC_BORROWED { return {rows_.get(), tokens_, pairs_, true}; }
 
   [[nodiscard]] std::int64_t tokens() const noexcept { return tokens_; }
   [[nodiscard]] std::int64_t dim() const noexcept { return 2 * pairs_; }
-  [[nodiscard]] std::span<const float> cos(std::int64_t token) const noexcept { return AnglesView(*this).cos(token); }
-  [[nodiscard]] std::span<const float> sin(std::int64_t token) const noexcept { return AnglesView(*this).sin(token); }
-  [[nodiscard]] AnglesView slice_tokens(std::int64_t first, std::int64_t count) const noexcept {
+  [[nodiscard]] std::span<const float> cos(std::int64_t token) const noexcept POSENC_BORROWED {
+    return AnglesView(*this).cos(token);
+  }
+  [[nodiscard]] std::span<const float> sin(std::int64_t token) const noexcept POSENC_BORROWED {
+    return AnglesView(*this).sin(token);
+  }
+  POSENC_ISA_TAG [[nodiscard]] AnglesView slice_tokens(std::int64_t first,
+                                                       std::int64_t count) const noexcept POSENC_BORROWED {
     return AnglesView(*this).slice_tokens(first, count);
   }
 
@@ -100,7 +105,7 @@ class Angles {
   };
 
   // Keeps the contents. If it must allocate, it takes at least `least` floats.
-  Status grow(std::int64_t tokens, std::int64_t pairs, std::int64_t least) noexcept {
+  POSENC_ISA_TAG Status grow(std::int64_t tokens, std::int64_t pairs, std::int64_t least) noexcept {
     const std::int64_t needed = detail::saturating_product(tokens, detail::angle_row_size(pairs));
     if (needed <= capacity_) return {};
     const std::int64_t floats = needed > least ? needed : least;
@@ -124,8 +129,8 @@ namespace detail {
 struct AnglesAccess {
   // Keeps the first `kept` tokens, and adds `count` whose rows `fill_rows(rows)` writes.
   template <class FillRows>
-  static Status fill(Angles& angles, std::int64_t kept, std::int64_t count, std::int64_t pairs,
-                     FillRows fill_rows) noexcept {
+  POSENC_ISA_TAG static Status fill(Angles& angles, std::int64_t kept, std::int64_t count, std::int64_t pairs,
+                                    FillRows fill_rows) noexcept {
     if (kept > 0 && pairs != angles.pairs_) {
       return Status::error("the angles hold tokens of dim {}, and cannot take more of dim {}", angles.dim(), 2 * pairs);
     }
@@ -136,7 +141,7 @@ struct AnglesAccess {
     return {};
   }
 
-  static Status check(const AnglesView& angles) noexcept {
+  POSENC_ISA_TAG static Status check(const AnglesView& angles) noexcept {
     return angles.sound_ ? Status() : Status::error("angles: slice_tokens went outside them");
   }
 

@@ -4,14 +4,14 @@
 #include <cstdint>
 #include <vector>
 
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
 #include "posenc/core/limits.hpp"
 #include "posenc/core/result.hpp"
 #include "posenc/core/status.hpp"
 
 namespace posenc {
 
-/// Gives a token several coordinates, such as time, height and width: pair i turns by coordinate axis_of_pair[i].
+/// Gives a token several coordinates, such as time, height and width: pair i rotates by coordinate axis_of_pair[i].
 /// By default there is one. Positions with a single coordinate are always accepted, and stand for it on every axis.
 struct Axes {
   std::int64_t count = 1;                         ///< Coordinates a token, up to four.
@@ -36,8 +36,8 @@ inline Status check_sections(const std::vector<std::int64_t>& sections) noexcept
   return {};
 }
 
-inline Status check_per_pair(const char* field, const std::vector<std::int64_t>& list, std::int64_t pairs,
-                             std::int64_t bound) noexcept {
+POSENC_ISA_TAG inline Status check_per_pair(const char* field, const std::vector<std::int64_t>& list,
+                                            std::int64_t pairs, std::int64_t bound) noexcept {
   if (std::ssize(list) != pairs) {
     return Status::error("{} has {} entries; it needs one for each of the {} pairs", field, list.size(), pairs);
   }
@@ -49,7 +49,7 @@ inline Status check_per_pair(const char* field, const std::vector<std::int64_t>&
   return {};
 }
 
-inline Status check_axes(const Axes& axes, std::int64_t pairs) noexcept {
+POSENC_ISA_TAG inline Status check_axes(const Axes& axes, std::int64_t pairs) noexcept {
   POSENC_TRY(check_between("axes.count", axes.count, 1, max_axes));
   if (axes.count > 1 || !axes.axis_of_pair.empty()) {
     POSENC_TRY(check_per_pair("axes.axis_of_pair", axes.axis_of_pair, pairs, axes.count));
@@ -70,7 +70,7 @@ inline Result<Axes> mrope_blocks(const std::vector<std::int64_t>& sections) {
   return axes;
 }
 
-/// Interleaved M-RoPE (Qwen3-VL): {4, 2, 2} gives THWTHWTT. The axes take turns, and the first takes the turns of
+/// Interleaved M-RoPE (Qwen3-VL): {4, 2, 2} gives THWTHWTT. The axes alternate, and the first takes the places of
 /// any whose section is used up. The sections must add up to dim / 2.
 inline Result<Axes> mrope_interleaved(const std::vector<std::int64_t>& sections) {
   POSENC_TRY(detail::check_sections(sections));
@@ -90,6 +90,7 @@ inline Result<Axes> image_axes(std::int64_t dim, ImageFrequencies frequencies) {
   if (dim < 4 || dim > max_rotary_dim || dim % 4 != 0) {
     return Status::error("dim is {}; two axes need a multiple of 4 from 4 to {}", dim, max_rotary_dim);
   }
+  POSENC_TRY(detail::check_enum("frequencies", frequencies, ImageFrequencies::alternating));
   Axes axes{.count = 2};
   for (std::int64_t axis = 0; axis < 2; ++axis) {
     for (std::int64_t i = 0; i < dim / 4; ++i) {

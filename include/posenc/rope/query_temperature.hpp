@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
 #include "posenc/core/limits.hpp"
 #include "posenc/core/positions.hpp"
 #include "posenc/core/result.hpp"
@@ -37,7 +37,7 @@ class QueryTemperature {
   [[nodiscard]] QueryTemperatureOptions options() const noexcept { return options_; }
 
   /// Writes one factor a position. Fails if the counts differ, or if p + offset is negative and beta is not 0.
-  Status factors(const Positions& positions, std::span<float> factors) const noexcept {
+  POSENC_ISA_TAG Status factors(const Positions& positions, std::span<float> factors) const noexcept {
     POSENC_TRY(positions.check());
     if (positions.size() != std::ssize(factors)) {
       return Status::error("there are {} positions, but room for {} factors", positions.size(), factors.size());
@@ -67,7 +67,8 @@ class QueryTemperature {
   explicit QueryTemperature(const QueryTemperatureOptions& options) : options_(options) {}
 
   // An integer, so that the quotient is exact at the end of each window.
-  [[nodiscard]] std::int64_t whole_position(const Positions& positions, std::int64_t token) const noexcept {
+  POSENC_ISA_TAG [[nodiscard]] std::int64_t whole_position(const Positions& positions,
+                                                           std::int64_t token) const noexcept {
     return static_cast<std::int64_t>(std::floor(positions.at(token))) + options_.offset;
   }
 

@@ -14,10 +14,10 @@
 #include "posenc/core/result.hpp"
 #include "posenc/core/slots.hpp"
 #include "posenc/core/status.hpp"
-#include "posenc/detail/rotation.hpp"
 #include "posenc/rope/angles.hpp"
+#include "posenc/rope/detail/rope_plan.hpp"
+#include "posenc/rope/detail/tiles.hpp"
 #include "posenc/rope/options.hpp"
-#include "posenc/rope/plan.hpp"
 #include "posenc/scaling/frequencies.hpp"
 #include "posenc/scaling/magnitude.hpp"
 
@@ -26,17 +26,20 @@ namespace detail {
 struct RopeAccess;
 }
 
-/// Rotary position embedding. A token at position p has pair i of every head turned by p * frequency[i] radians and
+/// Rotary position embedding. A token at position p has pair i of every head rotated by p * frequency[i] radians and
 /// multiplied by the magnitude. A Rope is immutable, cheap to copy and safe to share between threads.
 ///
 /// Calls that return a Status allocate nothing (unless an Angles must grow), and write nothing if they fail. They
 /// fail on a bad view or position, a count of positions that is not the count of tokens, heads narrower than dim(),
-/// or views that overlap.
+/// or views that overlap. Up to dim 512 they take less than 32 KiB of stack. Results need the floating-point
+/// rounding mode to be the default, to nearest.
 class Rope {
  public:
   static Result<Rope> create(const RopeOptions& options);
 
-  /// From the caller's own frequencies, one a pair.
+  /// From the caller's own frequencies, one per pair, in the order before Axes::frequency_of_pair is applied.
+  /// This does not copy a Rope: frequencies() has that order applied already, and holds one length's values only, so
+  /// LongRoPE would lose its long factors. Use with_layout for that.
   static Result<Rope> from_frequencies(const Frequencies& frequencies, const Layout& layout = {},
                                        const Axes& axes = {});
 
@@ -47,9 +50,9 @@ class Rope {
   Rope(const Rope&) = default;
   Rope& operator=(const Rope&) = default;
 
-  [[nodiscard]] std::int64_t dim() const noexcept { return plan_->options.dim; }
-  [[nodiscard]] Layout layout() const noexcept { return plan_->options.layout; }
-  [[nodiscard]] const Axes& axes() const& noexcept { return plan_->options.axes; }
+  [[nodiscard]] std::int64_t dim() const noexcept { return 2 * plan_->pairs(); }
+  [[nodiscard]] Layout layout() const noexcept { return plan_->layout; }
+  [[nodiscard]] const Axes& axes() const& noexcept { return plan_->axes; }
 
   /// At the pinned length; if none has been given, at the shortest.
   [[nodiscard]] const Frequencies& frequencies() const& noexcept { return plan_->frequencies; }
@@ -58,13 +61,17 @@ class Rope {
   [[nodiscard]] std::span<const double> trained_frequencies() const& noexcept { return plan_->trained; }
 
   // A temporary gives copies, so that for_length(n).value().frequencies() does not dangle.
-  [[nodiscard]] Axes axes() const&& { return plan_->options.axes; }
+  [[nodiscard]] Axes axes() const&& { return plan_->axes; }
   [[nodiscard]] Frequencies frequencies() const&& { return plan_->frequencies; }
   [[nodiscard]] std::vector<double> trained_frequencies() const&& { return plan_->trained; }
 
+  /// This Rope with another layout, for an engine that permutes its Q and K weights. The scaling, the axes and the
+  /// pinned length stay. It allocates, and fails only on a value that is not of its enum.
+  [[nodiscard]] Result<Rope> with_layout(const Layout& new_layout) const;
+
   // Scaling that depends on the length.
 
-  [[nodiscard]] bool depends_on_length() const noexcept { return plan_->options.scaling.depends_on_length(); }
+  [[nodiscard]] bool depends_on_length() const noexcept { return plan_->scaling.depends_on_length(); }
 
   /// This Rope, pinned to a sequence of `length` tokens (its last position + 1). One that depends on the length must
   /// be pinned before use, and then refuses positions that only a length with another mapping has. Any other is just
@@ -72,12 +79,12 @@ class Rope {
   [[nodiscard]] Result<Rope> for_length(std::int64_t length) const;
 
   /// The least length above `length` that has another mapping; nothing if there is none.
-  [[nodiscard]] std::optional<std::int64_t> next_change(std::int64_t length) const noexcept {
-    return plan_->options.scaling.next_change(length);
+  POSENC_ISA_TAG [[nodiscard]] std::optional<std::int64_t> next_change(std::int64_t length) const noexcept {
+    return plan_->scaling.next_change(length);
   }
 
   /// Whether keys that were rotated at one length are still right at the other.
-  [[nodiscard]] bool same_mapping(std::int64_t length, std::int64_t other_length) const noexcept {
+  POSENC_ISA_TAG [[nodiscard]] bool same_mapping(std::int64_t length, std::int64_t other_length) const noexcept {
     const std::optional<std::int64_t> change = next_change(length < other_length ? length : other_length);
     return !change || (length < *change && other_length < *change);
   }
@@ -86,66 +93,68 @@ class Rope {
 
   /// Rotates in place. Q and K may differ in head count, head width and element type.
   template <Element Q, Element K>
-  Status apply(const Positions& positions, const Heads<Q>& q, const Heads<K>& k) const noexcept {
-    return turn(plan_->forward(), positions, std::array{detail::in_place("q", q), detail::in_place("k", k)});
+  POSENC_ISA_TAG Status apply(const Positions& positions, const Heads<Q>& q, const Heads<K>& k) const noexcept {
+    return rotate_by(plan_->forward(), positions, std::array{detail::in_place("q", q), detail::in_place("k", k)});
   }
   template <Element T>
-  Status apply(const Positions& positions, const Heads<T>& heads) const noexcept {
-    return turn(plan_->forward(), positions, std::array{detail::in_place("view", heads)});
+  POSENC_ISA_TAG Status apply(const Positions& positions, const Heads<T>& heads) const noexcept {
+    return rotate_by(plan_->forward(), positions, std::array{detail::in_place("view", heads)});
   }
 
   /// Rotates and stores in one pass; see rotate_into.
   template <class In, Element Out>
-  Status apply_into(const Positions& positions, const Heads<In>& source, const Heads<Out>& destination) const noexcept {
-    return turn(plan_->forward(), positions, std::array{detail::out_of_place(source, destination, nullptr)});
+  POSENC_ISA_TAG Status apply_into(const Positions& positions, const Heads<In>& source,
+                                   const Heads<Out>& destination) const noexcept {
+    return rotate_by(plan_->forward(), positions, std::array{detail::out_of_place(source, destination, nullptr)});
   }
   template <class In, Element Out>
-  Status apply_into(const Positions& positions, const Heads<In>& source, const Heads<Out>& cache,
-                    const Slots& slots) const noexcept {
-    return turn(plan_->forward(), positions, std::array{detail::out_of_place(source, cache, &slots)});
+  POSENC_ISA_TAG Status apply_into(const Positions& positions, const Heads<In>& source, const Heads<Out>& cache,
+                                   const Slots& cache_slots) const noexcept {
+    return rotate_by(plan_->forward(), positions, std::array{detail::out_of_place(source, cache, &cache_slots)});
   }
 
   /// Replaces the contents of `angles` with those of these positions, for posenc::rotate.
-  Status angles(const Positions& positions, Angles& angles) const noexcept {
+  POSENC_ISA_TAG Status angles(const Positions& positions, Angles& angles) const noexcept {
     POSENC_TRY(plan_->check_positions(positions));
     return fill(plan_->forward(), positions, 0, angles);
   }
 
   /// Adds one sequence of a ragged batch to `angles`, with the bits that for_length(length) would give it. This Rope
   /// need not be pinned. Call Angles::clear before the first sequence.
-  Status append_angles(const Positions& positions, std::int64_t length, Angles& angles) const noexcept;
+  POSENC_ISA_TAG Status append_angles(const Positions& positions, std::int64_t length, Angles& angles) const noexcept;
 
   // Keys that are already rotated.
 
   /// Moves token t from its position p to p + deltas[t]. The magnitude is not applied again, and a token whose delta
   /// is zero is not written.
   template <Element T>
-  Status shift(const Positions& deltas, const Heads<T>& keys) const noexcept {
+  POSENC_ISA_TAG Status shift(const Positions& deltas, const Heads<T>& keys) const noexcept {
     return shift_each(deltas, detail::in_place("view", keys));
   }
 
   /// Moves every token by one delta.
   template <class Number, Element T>
     requires detail::PositionNumber<Number>
-  Status shift(const Number& delta, const Heads<T>& keys) const noexcept {
+  POSENC_ISA_TAG Status shift(const Number& delta, const Heads<T>& keys) const noexcept {
     return shift_all(std::span(&delta, 1), detail::in_place("view", keys));
   }
 
-  /// The inverse of apply: turns back, and divides by the magnitude.
+  /// The inverse of apply: rotates back, and divides by the magnitude.
   template <Element T>
-  Status invert(const Positions& positions, const Heads<T>& heads) const noexcept {
-    return turn(plan_->turn(1 / frequencies().magnitude, -1), positions, std::array{detail::in_place("view", heads)});
+  POSENC_ISA_TAG Status invert(const Positions& positions, const Heads<T>& heads) const noexcept {
+    return rotate_by(plan_->rule(1 / frequencies().magnitude, -1), positions,
+                     std::array{detail::in_place("view", heads)});
   }
 
-  /// The transpose of apply, for gradients: turns back, and multiplies by the magnitude.
+  /// The transpose of apply, for gradients: rotates back, and multiplies by the magnitude.
   template <Element Q, Element K>
-  Status transpose(const Positions& positions, const Heads<Q>& q, const Heads<K>& k) const noexcept {
-    return turn(plan_->turn(frequencies().magnitude, -1), positions,
-                std::array{detail::in_place("q", q), detail::in_place("k", k)});
+  POSENC_ISA_TAG Status transpose(const Positions& positions, const Heads<Q>& q, const Heads<K>& k) const noexcept {
+    return rotate_by(plan_->rule(frequencies().magnitude, -1), positions,
+                     std::array{detail::in_place("q", q), detail::in_place("k", k)});
   }
   template <Element T>
-  Status transpose(const Positions& positions, const Heads<T>& heads) const noexcept {
-    return turn(plan_->turn(frequencies().magnitude, -1), positions, std::array{detail::in_place("view", heads)});
+  POSENC_ISA_TAG Status transpose(const Positions& positions, const Heads<T>& heads) const noexcept {
+    return rotate_by(plan_->rule(frequencies().magnitude, -1), positions, std::array{detail::in_place("view", heads)});
   }
 
  private:
@@ -155,21 +164,23 @@ class Rope {
 
   static Result<Rope> from_trained(const RopeOptions& options, std::vector<double> trained);
 
-  Status turn(const detail::Turn& turn, const Positions& positions,
-              std::span<const detail::Operand> operands) const noexcept {
+  POSENC_ISA_TAG Status rotate_by(const detail::AngleRule& rule, const Positions& positions,
+                                  std::span<const detail::Operand> operands) const noexcept {
     POSENC_TRY(plan_->check_positions(positions));
     POSENC_TRY(detail::check_operands(operands, plan_->pairs(), positions.size(), "positions"));
-    detail::turn_tokens(operands, layout(), turn, positions, 0, positions.size());
+    detail::rotate_tokens(operands, layout(), rule, positions, 0, positions.size());
     return {};
   }
 
-  static Status fill(const detail::Turn& turn, const Positions& positions, std::int64_t kept, Angles& angles) noexcept {
-    return detail::AnglesAccess::fill(angles, kept, positions.size(), turn.rates.pairs,
-                                      [&](float* rows) { turn.fill_rows(positions, 0, positions.size(), rows); });
+  POSENC_ISA_TAG static Status fill(const detail::AngleRule& rule, const Positions& positions, std::int64_t kept,
+                                    Angles& angles) noexcept {
+    return detail::AnglesAccess::fill(angles, kept, positions.size(), rule.rates.pairs, [&](float* rows) {
+      detail::fill_angle_rows(rule, positions, 0, positions.size(), rows);
+    });
   }
 
-  Status shift_each(const Positions& deltas, const detail::Operand& keys) const noexcept;
-  Status shift_all(const Positions& delta, const detail::Operand& keys) const noexcept;
+  POSENC_ISA_TAG Status shift_each(const Positions& deltas, const detail::Operand& keys) const noexcept;
+  POSENC_ISA_TAG Status shift_all(const Positions& delta, const detail::Operand& keys) const noexcept;
 
   std::shared_ptr<const detail::RopePlan> plan_;
 };
@@ -190,19 +201,32 @@ inline Result<Rope> Rope::from_frequencies(const Frequencies& frequencies, const
 }
 
 inline Result<Rope> Rope::from_trained(const RopeOptions& options, std::vector<double> trained) {
-  detail::RopePlan plan{
-      .options = options, .trained = std::move(trained), .needs_length = options.scaling.depends_on_length()};
-  POSENC_TRY(detail::check_axes(options.axes, plan.pairs()));
-  POSENC_TRY(detail::ScalingAccess::check(options.scaling, plan.spectrum()));
-  POSENC_TRY(plan.set_length(1));
+  POSENC_TRY(detail::check_layout(options.layout));
+  POSENC_TRY(detail::check_axes(options.axes, options.dim / 2));
+  detail::RopePlan plan{{.scaling = options.scaling,
+                         .trained = std::move(trained),
+                         .base = options.base,
+                         .frequency_of_pair = options.axes.frequency_of_pair},
+                        options.layout,
+                        options.axes};
+  for (const std::int64_t axis : options.axes.axis_of_pair)
+    plan.axis_of_pair.push_back(static_cast<std::uint32_t>(axis));
+  POSENC_TRY(plan.start());
+  return Rope(std::move(plan));
+}
+
+inline Result<Rope> Rope::with_layout(const Layout& new_layout) const {
+  POSENC_TRY(detail::check_layout(new_layout));
+  detail::RopePlan plan = *plan_;
+  plan.layout = new_layout;
   return Rope(std::move(plan));
 }
 
 inline Result<Rope> Rope::for_length(std::int64_t length) const {
   POSENC_TRY(detail::check_length("length", length, 0));
   if (!depends_on_length()) return *this;
-  detail::RopePlan plan{.options = plan_->options, .trained = plan_->trained};
-  POSENC_TRY(plan.set_length(length));
+  detail::RopePlan plan = *plan_;
+  POSENC_TRY(plan.pin(length));
   return Rope(std::move(plan));
 }
 
@@ -210,11 +234,11 @@ inline Status Rope::append_angles(const Positions& positions, std::int64_t lengt
   POSENC_TRY(detail::check_length("length", length, 0));
   POSENC_TRY(plan_->check_offsets(positions));
   POSENC_TRY(detail::check_before_change(positions, length, next_change(length)));
-  if (same_mapping(length, plan_->length)) return fill(plan_->forward(), positions, angles.tokens(), angles);
-
-  detail::TransientMapping mapping;
-  POSENC_TRY(mapping.set(*plan_, length));
-  return fill(mapping.forward(), positions, angles.tokens(), angles);
+  const auto append = [&](const detail::AngleRule& rule) { return fill(rule, positions, angles.tokens(), angles); };
+  if (same_mapping(length, plan_->length)) return append(plan_->forward());
+  constexpr std::int64_t narrow = 256;  // Pairs.
+  return plan_->pairs() <= narrow ? detail::with_rule_at<narrow>(*plan_, length, append)
+                                  : detail::with_rule_at<max_rotary_dim / 2>(*plan_, length, append);
 }
 
 inline Status Rope::shift_each(const Positions& deltas, const detail::Operand& keys) const noexcept {
@@ -228,7 +252,7 @@ inline Status Rope::shift_each(const Positions& deltas, const detail::Operand& k
   };
   for (std::int64_t first = 0, end = 0; first < deltas.size(); first = end + 1) {
     for (end = first; end < deltas.size() && moves(end);) ++end;
-    detail::turn_tokens({&keys, 1}, layout(), plan_->turn(1), deltas, first, end);
+    detail::rotate_tokens({&keys, 1}, layout(), plan_->rule(1), deltas, first, end);
   }
   return {};
 }
@@ -240,8 +264,8 @@ inline Status Rope::shift_all(const Positions& delta, const detail::Operand& key
   POSENC_TRY(detail::check_operands({&keys, 1}, plan_->pairs(), tokens, "deltas"));
   if (delta.at(0) == 0) return {};
   alignas(64) float row[detail::tile_floats];
-  plan_->turn(1).fill_rows(delta, 0, 1, row);
-  detail::turn_tile({&keys, 1}, layout(), {row, 0, plan_->pairs(), 0, tokens});
+  detail::fill_angle_rows(plan_->rule(1), delta, 0, 1, row);
+  detail::rotate_tile({&keys, 1}, layout(), {row, 0, plan_->pairs(), 0, tokens});
   return {};
 }
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
 #include "posenc/core/status.hpp"
 #include "posenc/scaling/ntk.hpp"
 #include "posenc/scaling/policy.hpp"

@@ -6,12 +6,12 @@
 #include <span>
 #include <vector>
 
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
 #include "posenc/core/status.hpp"
 
 namespace posenc {
 
-/// What scaling comes to. A token at position p turns pair i by p * values[i] radians, and multiplies it by the
+/// What scaling comes to. A token at position p rotates pair i by p * values[i] radians, and multiplies it by the
 /// magnitude. Values may be zero, negative or unsorted, up to ±2^20; the magnitude lies from 1e-18 to 1e18.
 struct Frequencies {
   std::vector<double> values{};
@@ -36,7 +36,7 @@ inline std::vector<double> geometric_frequencies(double base, std::int64_t count
   return frequencies;
 }
 
-inline Status check_frequencies(std::span<const double> values, const double& magnitude) noexcept {
+POSENC_ISA_TAG inline Status check_frequencies(std::span<const double> values, const double& magnitude) noexcept {
   for (std::size_t pair = 0; pair < values.size(); ++pair) {
     if (!is_within(values[pair], 0x1p20)) {
       return Status::error("the frequency of pair {} is {}; it must be finite and within ±2^20", pair, values[pair]);

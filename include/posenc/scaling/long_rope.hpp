@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
 #include "posenc/core/status.hpp"
 #include "posenc/scaling/divisors.hpp"
 #include "posenc/scaling/policy.hpp"

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
 #include "posenc/core/result.hpp"
 #include "posenc/core/status.hpp"
 #include "posenc/scaling/frequencies.hpp"

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
 #include "posenc/core/limits.hpp"
 #include "posenc/core/result.hpp"
 #include "posenc/core/status.hpp"

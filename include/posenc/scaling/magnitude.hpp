@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
 #include "posenc/core/status.hpp"
 #include "posenc/scaling/policy.hpp"
 

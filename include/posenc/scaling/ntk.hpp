@@ -1,9 +1,11 @@
 #pragma once
 
+#include <cfloat>
 #include <cmath>
 #include <cstdint>
+#include <span>
 
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
 #include "posenc/core/status.hpp"
 #include "posenc/scaling/policy.hpp"
 
@@ -21,5 +23,23 @@ struct Ntk {
     return std::pow(factor, -static_cast<double>(pair) / static_cast<double>(trained.pairs() - 1));
   }
 };
+
+// Dynamic NTK needs new multipliers for every token. They are a geometric series, and in x87's 64 bits even 2,048
+// products lose no more than a double's own rounding. Elsewhere long double is either too narrow or too slow.
+#if LDBL_MANT_DIG == 64
+template <>
+struct detail::AllPairs<Ntk> {
+  static void multiply(const Ntk& policy, const Spectrum& trained, std::span<double> multipliers) {
+    if (trained.pairs() < 2) return;
+    const long double ratio =
+        std::exp(-std::log(static_cast<long double>(policy.factor)) / static_cast<long double>(trained.pairs() - 1));
+    long double power = 1;
+    for (double& multiplier : multipliers) {
+      multiplier *= static_cast<double>(power);
+      power *= ratio;
+    }
+  }
+};
+#endif
 
 }  // namespace posenc

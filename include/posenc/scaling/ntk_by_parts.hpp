@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <numbers>
 
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
 #include "posenc/core/status.hpp"
 #include "posenc/scaling/policy.hpp"
 
@@ -76,7 +76,7 @@ inline Status check_bands(const NtkByParts& bands, const BandNames& names) {
   if (bands.trained_length < 1 || bands.trained_length > max_length) {
     return Status::error("{}.trained_length is {}; it must be from 1 to 2^53", names.policy, bands.trained_length);
   }
-  return {};
+  return check_enum("ramp", bands.ramp, Ramp::turns);
 }
 
 }  // namespace detail

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
 #include "posenc/core/status.hpp"
 
 namespace posenc {
@@ -29,6 +29,16 @@ concept FixedPolicy = requires(const P& policy, const Spectrum& trained, std::in
 template <class P>
 concept LengthPolicy = requires(const P& policy, std::int64_t length) {
   { policy.at_length(length) } -> FixedPolicy;
+};
+
+// A built-in policy specialises this if it has a faster way than one pair at a time.
+template <class Fixed>
+struct AllPairs {
+  static void multiply(const Fixed& policy, const Spectrum& trained, std::span<double> multipliers) {
+    for (std::int64_t pair = 0; pair < trained.pairs(); ++pair) {
+      multipliers[to_size(pair)] *= policy.multiplier(trained, pair);
+    }
+  }
 };
 
 }  // namespace detail

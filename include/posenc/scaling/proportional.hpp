@@ -3,7 +3,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
 #include "posenc/core/status.hpp"
 #include "posenc/scaling/policy.hpp"
 

@@ -64,9 +64,7 @@ class StoredPolicy final : public AnyPolicy {
   // being passed over.
   template <class Fixed>
   static double multiply_by(const Fixed& fixed, const Spectrum& trained, std::span<double> multipliers) {
-    for (std::int64_t pair = 0; pair < trained.pairs(); ++pair) {
-      multipliers[to_size(pair)] *= fixed.multiplier(trained, pair);
-    }
+    AllPairs<Fixed>::multiply(fixed, trained, multipliers);
     if constexpr (requires { &Fixed::magnitude; }) {
       return fixed.magnitude();
     } else {
@@ -105,7 +103,7 @@ class Scaling {
   }
 
   /// The least length above `length` that has another mapping; nothing if there is none.
-  [[nodiscard]] std::optional<std::int64_t> next_change(std::int64_t length) const noexcept {
+  POSENC_ISA_TAG [[nodiscard]] std::optional<std::int64_t> next_change(std::int64_t length) const noexcept {
     // Lengths run from 1, the same mapping as 0, to a limit that keeps a policy's `length + 1` from overflowing.
     if (length >= detail::max_length) return std::nullopt;
     std::optional<std::int64_t> first;
@@ -135,8 +133,8 @@ struct ScalingAccess {
   }
 
   // Writes the scaled frequencies and the magnitude of a checked scaling, without allocating.
-  static void scale(const Scaling& scaling, const Spectrum& trained, std::int64_t length, std::span<double> frequencies,
-                    double& magnitude) noexcept {
+  POSENC_ISA_TAG static void scale(const Scaling& scaling, const Spectrum& trained, std::int64_t length,
+                                   std::span<double> frequencies, double& magnitude) noexcept {
     magnitude = 1;
     for (double& multiplier : frequencies) multiplier = 1;
     for (const auto& policy : scaling.policies_) {

@@ -6,7 +6,7 @@
 #include <span>
 #include <variant>
 
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
 #include "posenc/core/status.hpp"
 #include "posenc/multimodal/coordinates.hpp"
 #include "posenc/multimodal/prompt_rule.hpp"

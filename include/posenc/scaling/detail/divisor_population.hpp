@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
 
 namespace posenc::detail {
 

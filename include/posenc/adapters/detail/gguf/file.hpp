@@ -16,7 +16,7 @@
 
 #include "posenc/adapters/detail/gguf/format.hpp"
 #include "posenc/adapters/detail/gguf/header.hpp"
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
 #include "posenc/core/result.hpp"
 
 namespace posenc::detail::gguf {

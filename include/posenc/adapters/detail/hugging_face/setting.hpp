@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "posenc/adapters/detail/hugging_face/json_text.hpp"
-#include "posenc/core/checks.hpp"
+#include "posenc/core/detail/checks.hpp"
 
 namespace posenc::detail {
 

@@ -1,0 +1,11 @@
+// The code of every kernel.
+#pragma once
+
+#include "posenc/detail/kernels/add_body.hpp"
+#include "posenc/detail/kernels/alibi_body.hpp"
+#include "posenc/detail/kernels/angle_body.hpp"
+#include "posenc/detail/kernels/band_body.hpp"
+#include "posenc/detail/kernels/copy_body.hpp"
+#include "posenc/detail/kernels/interleave_body.hpp"
+#include "posenc/detail/kernels/mix_body.hpp"
+#include "posenc/detail/kernels/rotate_body.hpp"

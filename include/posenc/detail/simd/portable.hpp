@@ -1,0 +1,169 @@
+// The operations that xsimd lacks, for any vector. An instruction set's file overloads those that it does better, with
+// a constraint on the number of lanes.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+#include "posenc/detail/simd/native.hpp"
+
+namespace posenc::detail {
+POSENC_BEGIN_KERNELS
+
+// a * b + c, rounded in the same way at every width, and with nothing left for the compiler to contract.
+template <class V>
+POSENC_INLINE V multiply_add(V a, V b, V c) noexcept {
+  if constexpr (lanes<V> == 1) {
+    return a * b + c;
+  } else {
+    return xsimd::fma(a, b, c);
+  }
+}
+
+// a * b - c, likewise. xsimd's own is not fused on NEON.
+template <class V>
+POSENC_INLINE V multiply_subtract(V a, V b, V c) noexcept {
+  return multiply_add(a, b, V(-c));
+}
+
+// g++ loads a value anew for each use, and the rotation is then bound by its loads. This makes it load once.
+template <class V>
+POSENC_INLINE V in_register(V value) noexcept {
+  return value;
+}
+
+// Reads one 16-bit value per lane into the lane's upper half; the lower half is zero.
+template <class V>
+POSENC_INLINE Words<V> load_upper_halves(const void* address) noexcept {
+  const auto halves = load_bytes<std::array<std::uint16_t, V::size>>(address);
+  std::array<std::uint32_t, V::size> words{};
+  for (std::size_t lane = 0; lane < V::size; ++lane) words[lane] = std::uint32_t{halves[lane]} << 16;
+  return load_bytes<Words<V>>(words.data());
+}
+
+template <class W>
+POSENC_INLINE void store_upper_halves(void* address, W words) noexcept {
+  const auto wide = load_bytes<std::array<std::uint32_t, W::size>>(&words);
+  std::array<std::uint16_t, W::size> halves{};
+  for (std::size_t lane = 0; lane < W::size; ++lane) halves[lane] = static_cast<std::uint16_t>(wide[lane] >> 16);
+  store_bytes(address, halves);
+}
+
+// Float16's own conversions, a vector at a time.
+template <class V>
+POSENC_INLINE V load_float16(const void* address) noexcept {
+  using I = Ints<V>;
+  const Words<V> upper = load_upper_halves<V>(address);
+  const I size = std::bit_cast<I>((upper << 1) >> 17);
+  const I rebias(112 << 23);
+  I wide = (size << 13) + xsimd::select(size > I(0x7BFF), rebias + rebias, rebias);
+  wide = xsimd::select(size < I(0x0400), std::bit_cast<I>(xsimd::to_float(size) * V(0x1p-24F)), wide);
+  return std::bit_cast<V>(std::bit_cast<Words<V>>(wide) | (upper & Words<V>(0x8000'0000)));
+}
+
+template <class V>
+POSENC_INLINE void store_float16(void* address, V value) noexcept {
+  using I = Ints<V>;
+  const auto wide = std::bit_cast<Words<V>>(value);
+  const I size = std::bit_cast<I>(wide) & I(0x7FFF'FFFF);
+  const I normal = (size + I(0x0FFF - (112 << 23)) + ((size >> 13) & I(1))) >> 13;
+  const I subnormal = std::bit_cast<I>(std::bit_cast<V>(size) + V(0.5F)) - I(0x3F00'0000);
+  const I special = xsimd::select(size > I(0x7F80'0000), I(0x7E00), I(0x7C00));
+  const I half = xsimd::select(size > I(0x477F'FFFF), special, xsimd::select(size < I(0x3880'0000), subnormal, normal));
+  store_upper_halves(address, (std::bit_cast<Words<V>>(half) << 16) | (wide & Words<V>(0x8000'0000)));
+}
+
+// Gives every NaN a payload that rounding to bfloat16 cannot carry into the sign or lose.
+template <class V>
+POSENC_INLINE V with_plain_nans(V value) noexcept {
+  return xsimd::select(xsimd::isnan(value), std::bit_cast<V>(Words<V>(0x7FC0'0000)), value);
+}
+
+// The nearest bfloat16, ties to even, in the upper half of each lane. NaNs must be plain.
+template <class V>
+POSENC_INLINE Words<V> round_to_bfloat16(V value) noexcept {
+  const auto wide = std::bit_cast<Words<V>>(value);
+  return wide + Words<V>(0x7FFF) + ((wide >> 16) & Words<V>(1));
+}
+
+template <class V>
+POSENC_INLINE void store_bfloat16(void* address, V value) noexcept {
+  store_upper_halves(address, round_to_bfloat16(with_plain_nans(value)));
+}
+
+// The next two take results of arithmetic, whose NaNs are quiet.
+template <class V>
+POSENC_INLINE void store_two_as_bfloat16(void* first, void* second, Two<V> values) noexcept {
+  store_bfloat16(first, values.first);
+  store_bfloat16(second, values.second);
+}
+
+// Each word gets `low` in its lower half, and `high` in its upper.
+template <class V>
+POSENC_INLINE Words<V> round_to_bfloat16_words(V low, V high) noexcept {
+  return (round_to_bfloat16(with_plain_nans(low)) >> 16) |
+         (round_to_bfloat16(with_plain_nans(high)) & Words<V>(0xFFFF'0000));
+}
+
+// Splits a0 b0 a1 b1 ... into the as and the bs, in the lane order that unzipped_order gives.
+template <class V>
+POSENC_INLINE Two<V> unzip(V first, V second) noexcept {
+  if constexpr (lanes<V> == 1) {
+    return {first, second};
+  } else {
+    const Two<V> both{first, second};
+    const auto in = load_bytes<std::array<float, 2 * V::size>>(&both);
+    std::array<float, 2 * V::size> out{};
+    for (std::size_t i = 0; i < in.size(); ++i) out[i % 2 * V::size + i / 2] = in[i];
+    return load_bytes<Two<V>>(out.data());
+  }
+}
+
+// The inverse of unzip.
+template <class V>
+POSENC_INLINE Two<V> zip(V evens, V odds) noexcept {
+  if constexpr (lanes<V> == 1) {
+    return {evens, odds};
+  } else {
+    return {xsimd::zip_lo(evens, odds), xsimd::zip_hi(evens, odds)};
+  }
+}
+
+// a0 b0 a1 b1 ... to b0 a0 b1 a1 ...
+template <class V>
+POSENC_INLINE V swap_neighbours(V values) noexcept {
+  const auto [evens, odds] = unzip(values, values);
+  return zip(odds, evens).first;
+}
+
+// Puts one value per pair into unzip's lane order. Wide x86 shuffles are cheap only within 128 bits, so the data stays
+// there and the angles, which every head shares, cross instead.
+template <class V>
+POSENC_INLINE V unzipped_order(V values) noexcept {
+  return values;
+}
+
+// The inverse of unzipped_order, which up to eight lanes is its own.
+template <class V>
+POSENC_INLINE V natural_order(V values) noexcept {
+  return unzipped_order(values);
+}
+
+// Of the four words at `four`, each lane gets the one that `indices` names.
+template <class W>
+POSENC_INLINE W pick_of_four(const void* four, W indices) noexcept {
+  const auto word = [four](std::size_t index) {
+    return W(load_bytes<std::uint32_t>(static_cast<const std::byte*>(four) + 4 * index));
+  };
+  W picked = word(0);
+  POSENC_UNROLL
+  for (std::uint32_t index = 1; index < 4; ++index) {
+    picked = xsimd::select(indices == W(index), word(index), picked);
+  }
+  return picked;
+}
+
+POSENC_END_KERNELS
+}  // namespace posenc::detail
