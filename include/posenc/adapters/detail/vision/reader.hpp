@@ -9,6 +9,7 @@
 
 #include "posenc/adapters/detail/families/family.hpp"
 #include "posenc/adapters/detail/hugging_face/setting.hpp"
+#include "posenc/adapters/detail/hugging_face/wrapper_table.hpp"
 #include "posenc/adapters/detail/vision/prompt_rules.hpp"
 #include "posenc/adapters/detail/vision/tower_table.hpp"
 #include "posenc/adapters/model_positions.hpp"
@@ -21,7 +22,9 @@ inline std::string stated_type(const Setting& object) { return object.peek("mode
 
 // The object that holds vision_config.
 inline Setting multimodal_part(const Setting& root) {
-  if (root.peek("thinker_config").is_object()) return root.peek("thinker_config");
+  for (const std::string_view key : {"thinker_config", "vlm_config"}) {
+    if (root.peek(key).is_object()) return root.peek(key);
+  }
   return root.peek("encoder").peek("vision_config").given() ? root.peek("encoder") : root;
 }
 
@@ -58,13 +61,16 @@ inline std::optional<VisionTower> find_tower(const Json& config, std::string_vie
   return read_tower("mistral_vision_encoder", root["vision_encoder"], findings);
 }
 
+// Most models that take any text model have no get_rope_index, so they give one coordinate even to one with M-RoPE.
+inline bool counts_plain_positions(std::string_view model_type) {
+  const Wrapper* wrapper = find_wrapper(model_type);
+  return wrapper != nullptr && wrapper->text_model == TextType::any &&
+         !is_one_of(model_type, {"cosmos3_omni", "glm46v", "glmga"});
+}
+
 inline PromptRule read_prompt_rule(const Json& config, std::string_view model_type, ModelPositions& positions) {
   const auto has_axes = [](const LayerPositions& layer) { return layer.rope.axes().count > 1; };
-  // A model that takes any text model counts plain positions, even for one with M-RoPE.
-  const auto* usual = find_row<TowerOfModel>(towers_of_models, model_type);
-  const bool is_generic = usual != nullptr && usual->any && !is_one_of(model_type, {"cosmos3_omni", "glm46v", "glmga"});
-  if (is_generic || is_one_of(model_type, {"internvl", "minicpmv4_6"})) return {};
-  if (std::ranges::none_of(positions.layers, has_axes)) return {};
+  if (std::ranges::none_of(positions.layers, has_axes) || counts_plain_positions(model_type)) return {};
 
   PromptRule rule = mrope_prompt_rule(positions.family);
   if (!counts_seconds(rule.style)) return rule;
@@ -73,7 +79,7 @@ inline PromptRule read_prompt_rule(const Json& config, std::string_view model_ty
   const Setting rate = rule.style == PromptStyle::qwen2_5_vl ? part["vision_config"]["tokens_per_second"]
                                                              : part["position_id_per_seconds"];
   // The text model's own config does not hold the rate.
-  if (!rate.given() && usual == nullptr) return {PromptStyle::images_only};
+  if (!rate.given() && find_wrapper(model_type) == nullptr) return {PromptStyle::images_only};
   rule.positions_per_second = rate.above(0).value_or(rule.positions_per_second);
   if (rule.style == PromptStyle::qwen2_5_omni) rule.seconds_per_chunk = part["seconds_per_chunk"].above(0).value_or(2);
   if (const Status status = check_prompt_rule(rule); !status.ok()) rate.fail(status.message());
@@ -86,7 +92,8 @@ inline PromptRule read_prompt_rule(const Json& config, std::string_view model_ty
 inline std::string whole_model_type(const Json& config, const std::string& chosen) {
   Findings ignored;
   if (find_row<TowerOfModel>(towers_of_models, chosen) != nullptr) return chosen;
-  return stated_type({&config, "", ignored});
+  const Setting root(&config, "", ignored);
+  return stated_type(root.peek("vlm_config").is_object() ? root.peek("vlm_config") : root);
 }
 
 // For a file whose text model has been read into `positions`.
@@ -96,21 +103,14 @@ inline void read_multimodal(const Json& config, const std::string& chosen, Model
   positions.vision = find_tower(config, model_type);
 }
 
-// Reads a tower's own config, or the tower of CLIP or SigLIP. Gives nothing for any other file.
+// Reads a tower's own config. Gives nothing for any other file.
 inline std::optional<Result<ModelPositions>> read_tower_alone(const Json& config, const std::string& chosen) {
   Findings findings;
   const Setting root(&config, "", findings);
   ModelPositions positions{.family = chosen.empty() ? stated_type(root) : chosen};
   const bool has_parts = root.peek("text_config").given() || root.peek("vision_config").given();
-  if (is_one_of(positions.family, {"clip", "siglip", "siglip2"})) {
-    const Setting nested = root["vision_config"];
-    positions.vision = read_tower(tower_type(positions.family, nested), nested, findings);
-    positions.warnings.push_back("only the vision tower of " + positions.family + " is read, not its text encoder");
-  } else if (find_row<TowerFamily>(tower_families, positions.family) != nullptr && !has_parts) {
-    positions.vision = read_tower(positions.family, root, findings);
-  } else {
-    return std::nullopt;
-  }
+  if (has_parts || find_row<TowerFamily>(tower_families, positions.family) == nullptr) return std::nullopt;
+  positions.vision = read_tower(positions.family, root, findings);
   if (findings.failed()) return Result<ModelPositions>(Error{findings.error});
   return Result<ModelPositions>(std::move(positions));
 }
