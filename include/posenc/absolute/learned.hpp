@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "posenc/core/detail/checks.hpp"
 #include "posenc/core/detail/position_runs.hpp"
@@ -52,8 +53,9 @@ class Learned {
   /// sizes that do not agree, or embeddings that overlap the table.
   template <Element T>
   POSENC_ISA_TAG Status add(const Positions& positions, const Heads<T>& embeddings) const noexcept {
-    const Add add_rows = detail::with_element_type(
-        table_.type, []<Element Stored>() { return detail::kernel<detail::AddKernel<Stored, T>>(); });
+    const Add add_rows = detail::with_element_type(table_.type, []<Element Stored>(std::type_identity<Stored>) {
+      return detail::kernel<detail::AddKernel<Stored, T>>();
+    });
     return add(positions, detail::view_of(embeddings), add_rows);
   }
 

@@ -24,12 +24,12 @@ inline constexpr std::int64_t size_of = sizeof(T);
 
 POSENC_BEGIN_ISA
 
-// Returns function.template operator()<T>() for the Element that a checked `type` names.
+// Returns function(std::type_identity<T>()) for the Element that a checked `type` names.
 template <class Function>
 decltype(auto) with_element_type(ElementType type, const Function& function) {
-  if (type == ElementType::f32) return function.template operator()<float>();
-  if (type == ElementType::f16) return function.template operator()<Float16>();
-  return function.template operator()<BFloat16>();
+  if (type == ElementType::f32) return function(std::type_identity<float>());
+  if (type == ElementType::f16) return function(std::type_identity<Float16>());
+  return function(std::type_identity<BFloat16>());
 }
 
 POSENC_END_ISA

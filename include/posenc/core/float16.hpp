@@ -1,11 +1,11 @@
 #pragma once
 
-#include <bit>
 #include <concepts>
 #include <cstdint>
 #include <limits>
 #include <type_traits>
 
+#include "posenc/core/detail/bit_cast.hpp"
 #include "posenc/core/detail/isa.hpp"
 
 namespace posenc {
@@ -15,9 +15,9 @@ class Float16 {
  public:
   Float16() = default;
   POSENC_ISA_TAG constexpr explicit Float16(float value) noexcept
-      : bits_(narrow(std::bit_cast<std::uint32_t>(value))) {}
+      : bits_(narrow(detail::bit_cast<std::uint32_t>(value))) {}
 
-  static constexpr Float16 from_bits(std::uint16_t bits) noexcept { return std::bit_cast<Float16>(bits); }
+  static constexpr Float16 from_bits(std::uint16_t bits) noexcept { return detail::bit_cast<Float16>(bits); }
   [[nodiscard]] constexpr std::uint16_t bits() const noexcept { return bits_; }
 
   POSENC_ISA_TAG constexpr explicit operator float() const noexcept {
@@ -25,8 +25,8 @@ class Float16 {
     const std::uint32_t size = bits_ & 0x7FFFU;
     std::uint32_t wide = (size << 13) + rebias;
     if (size >= 0x7C00) wide += rebias;  // Infinity and NaN keep an exponent of all ones.
-    if (size < 0x0400) wide = std::bit_cast<std::uint32_t>(static_cast<float>(size) * 0x1p-24F);  // Subnormal.
-    return std::bit_cast<float>(sign | wide);
+    if (size < 0x0400) wide = detail::bit_cast<std::uint32_t>(static_cast<float>(size) * 0x1p-24F);  // Subnormal.
+    return detail::bit_cast<float>(sign | wide);
   }
 
  private:
@@ -40,7 +40,7 @@ class Float16 {
     } else if (size >= 0x3880'0000) {
       half = (size - rebias + 0x0FFF + ((size >> 13) & 1)) >> 13;
     } else {  // Floats next to 0.5 are 2^-24 apart, as subnormal halves are, so this sum does the rounding.
-      half = std::bit_cast<std::uint32_t>(std::bit_cast<float>(size) + 0.5F) - 0x3F00'0000;
+      half = detail::bit_cast<std::uint32_t>(detail::bit_cast<float>(size) + 0.5F) - 0x3F00'0000;
     }
     return static_cast<std::uint16_t>(((wide >> 16) & 0x8000) | half);
   }
@@ -53,13 +53,13 @@ class BFloat16 {
  public:
   BFloat16() = default;
   POSENC_ISA_TAG constexpr explicit BFloat16(float value) noexcept
-      : bits_(narrow(std::bit_cast<std::uint32_t>(value))) {}
+      : bits_(narrow(detail::bit_cast<std::uint32_t>(value))) {}
 
-  static constexpr BFloat16 from_bits(std::uint16_t bits) noexcept { return std::bit_cast<BFloat16>(bits); }
+  static constexpr BFloat16 from_bits(std::uint16_t bits) noexcept { return detail::bit_cast<BFloat16>(bits); }
   [[nodiscard]] constexpr std::uint16_t bits() const noexcept { return bits_; }
 
   POSENC_ISA_TAG constexpr explicit operator float() const noexcept {
-    return std::bit_cast<float>(std::uint32_t{bits_} << 16);
+    return detail::bit_cast<float>(std::uint32_t{bits_} << 16);
   }
 
  private:
@@ -92,7 +92,7 @@ constexpr bool may_hold() {
     using Limits = std::numeric_limits<Own>;
     return !Limits::is_specialized || Limits::digits == (std::same_as<T, Float16> ? 11 : 8);
   } else {
-    return std::bit_cast<std::uint16_t>(static_cast<Own>(1.0F)) == T(1.0F).bits();
+    return detail::bit_cast<std::uint16_t>(static_cast<Own>(1.0F)) == T(1.0F).bits();
   }
 }
 

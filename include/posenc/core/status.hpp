@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
@@ -9,6 +8,7 @@
 #include <string>
 #include <type_traits>
 
+#include "posenc/core/detail/bit_cast.hpp"
 #include "posenc/core/detail/isa.hpp"
 
 /// Leaves the enclosing function with the Status of `call` if that is an error.
@@ -71,7 +71,7 @@ class [[nodiscard]] Status {
       std::memcpy(&values_[count_].bits, &value, sizeof value);  // As bits, so that -ffast-math keeps a NaN.
       kinds_[count_] = Kind::real;
     } else if constexpr (std::is_floating_point_v<T>) {
-      values_[count_].bits = std::bit_cast<std::int64_t>(static_cast<double>(value));
+      values_[count_].bits = detail::bit_cast<std::int64_t>(static_cast<double>(value));
       kinds_[count_] = Kind::real;
     } else {
       values_[count_].text = value;
@@ -90,7 +90,7 @@ class [[nodiscard]] Status {
         std::snprintf(digits.data(), digits.size(), "%lld", static_cast<long long>(values_[index].bits));
         break;
       case Kind::real:
-        std::snprintf(digits.data(), digits.size(), "%.15g", std::bit_cast<double>(values_[index].bits));
+        std::snprintf(digits.data(), digits.size(), "%.15g", detail::bit_cast<double>(values_[index].bits));
         break;
     }
     text += digits.data();

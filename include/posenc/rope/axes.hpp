@@ -28,6 +28,7 @@ enum class ImageFrequencies : std::uint8_t {
 };
 
 namespace detail {
+POSENC_BEGIN_ISA
 
 inline Status check_sections(const std::vector<std::int64_t>& sections) noexcept {
   POSENC_TRY(check_between("the number of M-RoPE sections", std::ssize(sections), 1, max_axes));
@@ -36,8 +37,8 @@ inline Status check_sections(const std::vector<std::int64_t>& sections) noexcept
   return {};
 }
 
-POSENC_ISA_TAG inline Status check_per_pair(const char* field, const std::vector<std::int64_t>& list,
-                                            std::int64_t pairs, std::int64_t bound) noexcept {
+inline Status check_per_pair(const char* field, const std::vector<std::int64_t>& list, std::int64_t pairs,
+                             std::int64_t bound) noexcept {
   if (std::ssize(list) != pairs) {
     return Status::error("{} has {} entries; it needs one for each of the {} pairs", field, list.size(), pairs);
   }
@@ -49,7 +50,7 @@ POSENC_ISA_TAG inline Status check_per_pair(const char* field, const std::vector
   return {};
 }
 
-POSENC_ISA_TAG inline Status check_axes(const Axes& axes, std::int64_t pairs) noexcept {
+inline Status check_axes(const Axes& axes, std::int64_t pairs) noexcept {
   POSENC_TRY(check_between("axes.count", axes.count, 1, max_axes));
   if (axes.count > 1 || !axes.axis_of_pair.empty()) {
     POSENC_TRY(check_per_pair("axes.axis_of_pair", axes.axis_of_pair, pairs, axes.count));
@@ -58,6 +59,7 @@ POSENC_ISA_TAG inline Status check_axes(const Axes& axes, std::int64_t pairs) no
   return check_per_pair("axes.frequency_of_pair", axes.frequency_of_pair, pairs, pairs);
 }
 
+POSENC_END_ISA
 }  // namespace detail
 
 /// M-RoPE in blocks (Qwen2-VL, GLM-4V): {2, 3, 3} gives TTHHHWWW. The sections must add up to dim / 2.

@@ -19,6 +19,7 @@ struct Frequencies {
 };
 
 namespace detail {
+POSENC_BEGIN_ISA
 
 inline Status check_base(const double& base) noexcept {
   if (is_finite(base) && base > 1) return {};
@@ -36,7 +37,7 @@ inline std::vector<double> geometric_frequencies(double base, std::int64_t count
   return frequencies;
 }
 
-POSENC_ISA_TAG inline Status check_frequencies(std::span<const double> values, const double& magnitude) noexcept {
+inline Status check_frequencies(std::span<const double> values, const double& magnitude) noexcept {
   for (std::size_t pair = 0; pair < values.size(); ++pair) {
     if (!is_within(values[pair], 0x1p20)) {
       return Status::error("the frequency of pair {} is {}; it must be finite and within ±2^20", pair, values[pair]);
@@ -47,5 +48,6 @@ POSENC_ISA_TAG inline Status check_frequencies(std::span<const double> values, c
   return Status::error("the magnitude is {}; it must be from 1e-18 to 1e18", magnitude);
 }
 
+POSENC_END_ISA
 }  // namespace detail
 }  // namespace posenc

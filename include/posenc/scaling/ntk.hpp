@@ -29,7 +29,7 @@ struct Ntk {
 #if LDBL_MANT_DIG == 64
 template <>
 struct detail::AllPairs<Ntk> {
-  static void multiply(const Ntk& policy, const Spectrum& trained, std::span<double> multipliers) {
+  POSENC_ISA_TAG static void multiply(const Ntk& policy, const Spectrum& trained, std::span<double> multipliers) {
     if (trained.pairs() < 2) return;
     const long double ratio =
         std::exp(-std::log(static_cast<long double>(policy.factor)) / static_cast<long double>(trained.pairs() - 1));

@@ -34,7 +34,7 @@ concept LengthPolicy = requires(const P& policy, std::int64_t length) {
 // A built-in policy specialises this if it has a faster way than one pair at a time.
 template <class Fixed>
 struct AllPairs {
-  static void multiply(const Fixed& policy, const Spectrum& trained, std::span<double> multipliers) {
+  POSENC_ISA_TAG static void multiply(const Fixed& policy, const Spectrum& trained, std::span<double> multipliers) {
     for (std::int64_t pair = 0; pair < trained.pairs(); ++pair) {
       multipliers[to_size(pair)] *= policy.multiplier(trained, pair);
     }

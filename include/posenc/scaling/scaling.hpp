@@ -26,6 +26,9 @@ class AnyPolicy {
   [[nodiscard]] virtual std::optional<std::int64_t> next_change(std::int64_t length) const = 0;
 };
 
+// g++ emits its virtual functions even in a file that never makes one.
+POSENC_BEGIN_ISA
+
 template <ScalingPolicy P>
 class StoredPolicy final : public AnyPolicy {
  public:
@@ -75,6 +78,8 @@ class StoredPolicy final : public AnyPolicy {
   P policy_;
 };
 
+POSENC_END_ISA
+
 // Looks meant for a policy, but is none.
 template <class P>
 concept FailedPolicy =
@@ -90,7 +95,7 @@ class Scaling {
   Scaling() = default;
 
   template <ScalingPolicy P>
-  Scaling(P policy)
+  POSENC_ISA_TAG Scaling(P policy)
       : policies_{std::shared_ptr<const detail::AnyPolicy>(new detail::StoredPolicy<P>(std::move(policy)))} {}
 
   template <detail::FailedPolicy Wrong>

@@ -1,7 +1,6 @@
 // Checks of numeric settings that hold under -ffast-math.
 #pragma once
 
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -25,7 +24,7 @@ inline bool is_finite(const double& value) noexcept { return absolute_bits(value
 
 // |value| <= bound, and false for NaN: the bits of non-negative doubles sort as the numbers do.
 inline bool is_within(const double& value, double bound) noexcept {
-  return absolute_bits(value) <= std::bit_cast<std::uint64_t>(bound);
+  return absolute_bits(value) <= detail::bit_cast<std::uint64_t>(bound);
 }
 
 inline bool is_positive(const double& value) noexcept { return is_finite(value) && value > 0; }

@@ -64,9 +64,14 @@
               POSENC_BITS(__AVX512DQ__, __AVX512VL__, __AVX512VBMI__, __AVX512BF16__, __AVX512FP16__),                \
               POSENC_BITS(__ARM_FEATURE_FP16_SCALAR_ARITHMETIC, __ARM_FEATURE_SVE, __ARM_FEATURE_SVE2, __FAST_MATH__, \
                           POSENC_DISPATCH), )
-#define POSENC_ISA_TAG [[gnu::abi_tag(POSENC_TEXT_OF(POSENC_ISA_AND_FLAGS))]]
 #else
 #define POSENC_ISA_AND_FLAGS POSENC_ISA
+#endif
+
+// nvcc warns of a tag on some templates. Without one, its names still differ from those of every other file.
+#if defined(__GNUC__) && !defined(__NVCC__)
+#define POSENC_ISA_TAG [[gnu::abi_tag(POSENC_TEXT_OF(POSENC_ISA_AND_FLAGS))]]
+#else
 #define POSENC_ISA_TAG
 #endif
 

@@ -1,7 +1,6 @@
 // Frequencies in the fixed point of phase.hpp.
 #pragma once
 
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <numbers>
@@ -33,7 +32,7 @@ constexpr std::int64_t padded(std::int64_t pairs) noexcept { return (pairs + row
 inline std::uint64_t to_turns(double radians) noexcept {
   constexpr std::uint64_t per_radian = 0xA2F9'836E'4E44'152A;  // 2^66 / 2π
   constexpr std::uint64_t low_word = 0xFFFF'FFFF;
-  const auto bits = std::bit_cast<std::uint64_t>(radians);
+  const auto bits = detail::bit_cast<std::uint64_t>(radians);
   const std::uint64_t mantissa = (bits & ((std::uint64_t{1} << 52) - 1)) | (std::uint64_t{1} << 52);
   const int shift = 1075 + 2 - static_cast<int>((bits >> 52) & 0x7FF);
   if (shift >= 128) return 0;

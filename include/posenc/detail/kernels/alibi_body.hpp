@@ -1,7 +1,6 @@
 // The code of AlibiKernel.
 #pragma once
 
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 
@@ -16,7 +15,7 @@ struct Body<AlibiKernel<T>> {
   POSENC_FLATTEN static void run(const AlibiJob& shared) noexcept {
     const AlibiJob job = shared;
     const volatile std::uint32_t minus_infinity = 0xFF80'0000;  // Out of -ffast-math's sight.
-    const auto mask = std::bit_cast<float>(std::uint32_t{minus_infinity});
+    const auto mask = detail::bit_cast<float>(std::uint32_t{minus_infinity});
     for (std::int64_t index = 0; index < job.rows; ++index) {
       const Row row{job.scores + index * job.row_stride,   job.keys,   job.columns,
                     job.query + static_cast<float>(index), -job.slope, mask};

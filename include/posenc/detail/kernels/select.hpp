@@ -8,14 +8,16 @@
 #include "posenc/core/detail/isa.hpp"
 #include "posenc/detail/kernels/table.hpp"
 
-#ifndef POSENC_DISPATCH
+// nvcc's pass for the GPU emits no host code, and would refuse xsimd's vectors in the functions of phase.hpp.
+#if !defined(POSENC_DISPATCH) && !defined(__CUDA_ARCH__)
+#define POSENC_HAS_BODIES
 #include "posenc/detail/kernels/bodies.hpp"
 #endif
 
 namespace posenc::detail {
 POSENC_BEGIN_ISA
 
-#ifdef POSENC_DISPATCH
+#ifndef POSENC_HAS_BODIES
 template <class Key>
 KernelPointer<typename Key::Job> kernel() noexcept {
   return static_cast<const KernelEntry<Key>&>(dispatched_kernels()).run;

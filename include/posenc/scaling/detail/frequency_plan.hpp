@@ -31,7 +31,7 @@ struct FrequencyPlan {
   std::vector<float> rate_floats{};
 
   [[nodiscard]] std::int64_t pairs() const noexcept { return std::ssize(trained); }
-  [[nodiscard]] Spectrum spectrum() const noexcept { return {trained, base, 2 * pairs()}; }
+  POSENC_ISA_TAG [[nodiscard]] Spectrum spectrum() const noexcept { return {trained, base, 2 * pairs()}; }
   POSENC_ISA_TAG [[nodiscard]] PhaseRates rates() const noexcept {
     return rates_in(pairs(), rate_words.data(), rate_floats.data(), axis_of_pair.data());
   }
