@@ -56,8 +56,8 @@ TEST(Refusal, NamesTheKeyAndItsValue) {
            {"qwen2_vl", R"("rope_scaling": {"mrope_section": [1, 2, 3]})",
             "mrope_section is a list of 3; the sections"},
            {"llava", R"("num_hidden_layers": 40)", "text_config, which is missing"},
-           {"bert", R"("position_embedding_type": "alibi")", "position_embedding_type is \"alibi\""},
-           {"mpt", R"("attn_config": {"alibi": false})", "attn_config.alibi is false"},
+           {"bert", R"("position_embedding_type": "relative_key")", "position_embedding_type is \"relative_key\""},
+           {"mpt", R"("attn_config": {"alibi": true, "rope": true})", "attn_config.rope is true"},
        }) {
     EXPECT_TRUE(refused(read_as(invalid.family, invalid.members), {invalid.message})) << invalid.members;
   }

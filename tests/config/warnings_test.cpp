@@ -23,12 +23,12 @@ Result<ModelPositions> scaled(const std::string& block, const std::string& more 
 const std::string yarn_by_4 = R"("rope_type": "yarn", "factor": 4)";
 
 TEST(Warnings, IgnoredAndMisspeltKeys) {
-  EXPECT_TRUE(warns(scaled(yarn_by_4 + R"(, "beta_fsat": 16)"), "rope_scaling.beta_fsat is 16; it is ignored"));
+  EXPECT_TRUE(warns(scaled(yarn_by_4 + R"(, "beta_fsat": 16)"), "rope_scaling.beta_fsat is 16; posenc does not know"));
   EXPECT_TRUE(warns(scaled(yarn_by_4 + R"(, "low_freq_factor": 1)"), "rope_scaling.low_freq_factor"));
   EXPECT_TRUE(warns(scaled(yarn_by_4 + R"(, "mscale": 0.7)"), "without mscale_all_dim"));
   EXPECT_TRUE(warns(scaled(R"("rope_type": "default", "factor": 4)"), "rope_scaling.factor is 4; it is ignored"));
   for (const std::string key : {"rope_thetha", "ropeTheta", "Rope_theta", "rop_theta", "max_position_embedding"}) {
-    EXPECT_TRUE(warns(read_as("llama", '"' + key + "\": 500000"), key + " is 500000; it is ignored"));
+    EXPECT_TRUE(warns(read_as("llama", '"' + key + "\": 500000"), key + " is 500000; posenc does not know"));
   }
   EXPECT_TRUE(warns(read_as("llama", R"("partial_rotary_factor": 0.5)"), "always rotates 128"));
   EXPECT_TRUE(

@@ -21,6 +21,9 @@ std::string next_part(std::string_view& input) {
 void use(const posenc::ModelPositions& model, const posenc::LayerPositions& layer) {
   require(layer.rope.dim() <= layer.head_dim && layer.rotary_offset() >= 0);
   require(posenc::detail::is_positive(layer.softmax_scale_factor));
+  require(layer.sliding_window >= 0 && layer.attention_chunk >= 0);
+  require((layer.angles_group >= 0) == (layer.rope.dim() > 0));
+  require(!layer.indexer || layer.indexer->rope.dim() <= layer.indexer->head_dim);
   for (const std::int64_t length : {model.trained_length, model.configured_length}) {
     require(posenc::analyze_bands(layer.rope, {model.trained_length, length, layer.factor}).ok());
   }
@@ -43,7 +46,11 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const posenc::Result<posenc::ModelPositions> model = posenc::hugging_face::read_text(text, options);
   require(model.ok() == model.message().empty());
   if (!model.ok()) return 0;
-  require(!model.value().layers.empty());
+  require(model.value().doubts.size() <= model.value().warnings.size());
+  if (model.value().layers.empty()) {
+    require(model.value().vision.has_value());
+    return 0;
+  }
   use(model.value(), model.value().layers.front());
   use(model.value(), model.value().layers.back());
   return 0;

@@ -1,4 +1,5 @@
-// Reads the position settings of a Hugging Face config.json. Needs nlohmann/json; posenc.hpp does not include it.
+// Reads the position settings of a Hugging Face config.json, or of Meta's or Mistral's params.json.
+// Needs nlohmann/json; posenc.hpp does not include it.
 #pragma once
 
 #include <array>
@@ -12,12 +13,10 @@
 #include <utility>
 #include <vector>
 
-#include "posenc/adapters/detail/angles_groups.hpp"
 #include "posenc/adapters/detail/doubts.hpp"
-#include "posenc/adapters/detail/hugging_face/added_reader.hpp"
-#include "posenc/adapters/detail/hugging_face/ignored_keys.hpp"
 #include "posenc/adapters/detail/hugging_face/json_text.hpp"
-#include "posenc/adapters/detail/hugging_face/rope_reader.hpp"
+#include "posenc/adapters/detail/hugging_face/reader.hpp"
+#include "posenc/adapters/detail/vision/reader.hpp"
 #include "posenc/adapters/model_positions.hpp"
 #include "posenc/core/result.hpp"
 
@@ -38,6 +37,7 @@ struct Options {
 inline Result<ModelPositions> read_json(const nlohmann::json& config, const Options& options = {}) {
   if (!config.is_object()) return Error{std::string("it holds a JSON ") + config.type_name() + ", not an object"};
   if (!detail::nests_within(config, detail::max_nesting)) return Error{detail::too_deep};
+  if (auto tower = detail::read_tower_alone(config, options.family)) return *std::move(tower);
   detail::Findings findings;
   const detail::Json* scaling = nullptr;
   if (!options.scaling.empty()) {
@@ -48,21 +48,11 @@ inline Result<ModelPositions> read_json(const nlohmann::json& config, const Opti
     scaling = &findings.documents.emplace_back(std::move(parsed.value()));
   }
 
-  const detail::Setting root(&config, "", findings);
-  std::optional<detail::TextModel> model = detail::find_text_model(root, options.family, findings);
-  if (model) detail::read_sizes(*model);
-  if (!model || findings.failed()) return Error{findings.error};
-
-  detail::RopeReader reader(*model, {scaling, "scaling", findings});
-  ModelPositions positions{.family = model->name(), .layers = reader.read(detail::plan_layers(*model))};
-  positions.trained_length = reader.trained_length();
-  positions.configured_length = model->sizes.length;
-  detail::read_added_positions(*model, positions);
-  if (findings.failed()) return Error{findings.error};
-  detail::warn_of_ignored_keys(root, *model, positions);
-  positions.warnings = std::move(findings.warnings);
-  detail::number_angles_groups(positions.layers);
-  return detail::unless_in_doubt(std::move(positions), options.strict);
+  Result<ModelPositions> positions =
+      detail::read_config({&config, "", findings}, options.family, {scaling, "scaling", findings}, findings);
+  if (!positions.ok()) return positions;
+  detail::read_multimodal(config, options.family, positions.value());
+  return detail::unless_in_doubt(std::move(positions.value()), options.strict);
 }
 
 /// From the text of a config.json, in UTF-8. It may have a BOM, comments, trailing commas, and Python's NaN and
@@ -78,11 +68,15 @@ inline Result<ModelPositions> read_text(std::string_view text, const Options& op
   return positions;
 }
 
-/// From a config.json, or a model's folder that holds one. Fails as read_text does, and if the file cannot be read.
-/// The message starts with the path.
+/// From a config.json or params.json, or a model's folder that holds one; of both, config.json. Fails as read_text
+/// does, and if the file cannot be read. The message starts with the path.
 inline Result<ModelPositions> read_file(const std::filesystem::path& path, const Options& options = {}) {
   std::error_code error;
-  const std::filesystem::path file = std::filesystem::is_directory(path, error) ? path / "config.json" : path;
+  std::filesystem::path file = path;
+  if (is_directory(path, error)) {
+    const bool has_only_params = !exists(path / "config.json", error) && exists(path / "params.json", error);
+    file /= has_only_params ? "params.json" : "config.json";
+  }
   const auto failure = [&file](const std::string& cause) { return Error{file.string() + ": " + cause}; };
   const std::filesystem::file_status status = std::filesystem::status(file, error);
   if (error) return failure(error.message());

@@ -2,13 +2,17 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "posenc/absolute/learned.hpp"
 #include "posenc/absolute/sinusoidal.hpp"
 #include "posenc/core/layout.hpp"
+#include "posenc/multimodal/prompt.hpp"
+#include "posenc/multimodal/vision_tower.hpp"
 #include "posenc/relative/alibi.hpp"
 #include "posenc/relative/buckets.hpp"
 #include "posenc/rope/query_temperature.hpp"
@@ -71,7 +75,7 @@ struct AddedPositions {
 struct ModelPositions {
   /// The model type that the text model was read as.
   std::string family{};
-  /// Of the decoder, in a model that has an encoder too.
+  /// Of the decoder, in a model that has an encoder too. Empty for a file that holds only a vision tower.
   std::vector<LayerPositions> layers{};
   AddedPositions added{};
   /// The encoder's, in a model such as T5 or Whisper.
@@ -84,6 +88,25 @@ struct ModelPositions {
   std::vector<std::string> warnings{};
   /// Those of the warnings that mean that the result may be wrong. With the option `strict`, each is an error.
   std::vector<std::string> doubts{};
+  /// How the tokens of a prompt with images, video or audio are numbered.
+  PromptRule prompt_rule{};
+  /// The vision tower, if the file has one. Check its `unsupported` before use.
+  std::optional<VisionTower> vision{};
+
+  /// Each token's coordinates, and the position at which decoding goes on. See posenc::prompt_positions.
+  [[nodiscard]] Result<PromptPositions> prompt_positions(std::span<const Segment> prompt) const {
+    return posenc::prompt_positions(prompt_rule, prompt);
+  }
+  [[nodiscard]] Result<PromptPositions> prompt_positions(std::initializer_list<Segment> prompt) const {
+    return posenc::prompt_positions(prompt_rule, {prompt.begin(), prompt.size()});
+  }
+
+  /// The coordinates of some of the tokens, into the caller's buffer and without allocating.
+  template <detail::PositionList Buffer>
+  Status prompt_positions(std::span<const Segment> prompt, const Range& tokens, Buffer&& buffer,
+                          std::int64_t axis_stride = 0) const noexcept {
+    return posenc::prompt_positions(prompt_rule, prompt, tokens, buffer, axis_stride);
+  }
 };
 
 }  // namespace posenc

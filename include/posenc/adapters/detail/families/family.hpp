@@ -10,7 +10,7 @@
 
 namespace posenc::detail {
 
-// The sizes that hold where a file gives none.
+// The sizes that hold where a file gives none. 0 if the family has no default.
 struct Sizes {
   std::int64_t hidden = 0;
   std::int64_t heads = 0;
@@ -28,6 +28,9 @@ struct Keys {
   std::string_view head_dim{};
   std::string_view base = "rope_theta";
   std::string_view share = "partial_rotary_factor";
+  std::string_view rotated{};          // The rotated width in channels, such as rotary_dim.
+  std::string_view fallback_length{};  // Read only if the file gives no length under another name.
+  std::string_view rotating = "no_rope_layers";
 };
 
 enum class Encoding : std::uint8_t {
@@ -36,16 +39,19 @@ enum class Encoding : std::uint8_t {
   none,
   alibi,
   learned,
-  learned_from_2,      // Position 0 is row 2, and the table is two rows longer than the window.
-  learned_after_pad,   // Position 0 is the row after the padding token's, and the window is shorter for it.
-  sinusoidal,          // Sines, then cosines.
-  sinusoidal_fairseq,  // The same, with fairseq's exponent, from position 2.
+  learned_from_2,     // Position 0 is row 2, and the table is two rows longer than the window.
+  learned_after_pad,  // Position 0 is the row after the padding token's, and the window is shorter for it.
+  sinusoidal,         // Sines, then cosines.
+  sinusoidal_interleaved,
+  sinusoidal_fairseq,    // Sines, then cosines, with fairseq's exponent, from row 2.
+  sinusoidal_after_pad,  // The same, from the row after the padding token's.
   buckets,
 };
 
 enum class HeadWidth : std::uint8_t {
   stated,   // head_dim, if the file gives it.
   derived,  // Always hidden / heads.
+  doubled,  // Twice hidden / heads, unless the file gives it.
   latent,   // MLA: Latent::plain channels, then Latent::rotated ones.
 };
 
@@ -98,7 +104,7 @@ struct Pattern {
 enum class Rotating : std::uint8_t {
   all,
   sliding,  // Those with a sliding window.
-  listed,   // Those marked 1 in no_rope_layers; by default, all but the full layers of the pattern.
+  listed,   // Those not marked 0 in Keys::rotating; by default, all but the full layers of the pattern.
 };
 
 // How settings are shared between the types of layer.
@@ -128,51 +134,33 @@ struct Multimodal {
   std::array<std::int64_t, 3> sections{};
 };
 
-// Rules that one family, or one with its close relatives, has to itself.
-enum class Quirk : std::uint8_t {
-  none,
-  bamba,            // attn_layer_indices lists the attention layers.
-  cohere2_moe,      // Leading dense layers rotate, whatever their type.
-  dbrx,             // The base is in attn_config.
-  deepseek_v4,      // Compressed layers have their own base and the scaling. The back of the head rotates.
-  esm,              // position_embedding_type chooses between learned and rotary.
-  exaone4,          // Without a sliding window, every layer rotates.
-  falcon,           // alibi replaces the rotation.
-  gemma4,           // Full layers have wider heads, and the last layer is one of them.
-  gptj,             // rotary_dim gives the rotated width, 64 by default.
-  granite_hybrid,   // Rotates only if position_embedding_type is "rope".
-  granite_swa,      // layer_rope_theta gives each layer's base, 0 for NoPE.
-  hrm,              // num_hidden_layers may count the passes through a stack as well.
-  hunyuan,          // "dynamic" with alpha is static NTK.
-  lfm2,             // full_attn_idxs lists the attention layers.
-  llama4,           // NoPE layers have a query temperature.
-  longcat,          // num_hidden_layers counts each layer's two attention blocks.
-  m2m_100,          // Position 0 is the row after the padding token's.
-  minimax_m2,       // rotary_dim gives the rotated width.
-  ministral3,       // llama_4_scaling_beta gives a query temperature.
-  mllama,           // cross_attention_layers have no positions.
-  mpnet,            // Has T5's buckets as well.
-  mpt,              // attn_config holds ALiBi's settings.
-  muse_glimmer,     // A 0 in layer_rope_theta marks a NoPE layer.
-  nanochat,         // Rotates backwards.
-  nemotron_h,       // The list of layer types gives their number.
-  olmo_hybrid,      // A null base means NoPE.
-  phi3,             // The trained length is 4,096 by default, and "yarn" means LongRoPE.
-  phimoe,           // short_mscale and long_mscale are the magnitudes.
-  recurrent_gemma,  // block_types repeats through the layers.
-  roformer,         // rotary_value would rotate the values too.
-  step3p5,          // The base and the share are lists, one entry a layer.
-  whisper,          // The encoder is sinusoidal and the decoder learned.
-  zamba2,           // Heads are twice as wide, and rotate only with use_mem_rope.
-  zaya,             // Its layer types are "hybrid" and "hybrid_sliding".
+// The layers that see only the latest keys. A layer whose type is known follows that type instead.
+struct Windows {
+  std::int64_t size = 0;         // If the file does not give it; 0 for no window.
+  Pattern layers{Full::all};     // Those that are not full have the window.
+  bool needs_switch = false;     // Only with use_sliding_window.
+  std::int64_t first_layer = 0;  // Unless 0, the default of max_window_layers, below which layers are full.
+  std::string_view key = "sliding_window";
 };
 
+// The indexer of sparse attention. It has its layer's frequencies.
+struct Indexer {
+  std::int64_t head_dim = 0;  // 0 if there is none.
+  Pairing pairing = Pairing::half;
+  Placement placement = Placement::front;
+  std::int64_t period = 1;  // Layers 0, 1 and every period-th after that have one; the others reuse its choice.
+};
+
+// A row of the family tables. What a row cannot say is a function in hugging_face/rules.
 struct Family {
   std::string_view name{};  // model_type
   Sizes sizes{};
   double base = 10000;
-  double share = 0;  // The rotated share of the head. 0: always the whole head.
+  double share = 0;          // The rotated share of the head. 0: always the whole head.
+  std::int64_t rotated = 0;  // Unless 0, the default of Keys::rotated.
   Pairing pairing = Pairing::half;
+  Placement placement = Placement::front;  // Under MLA it is always the back.
+  bool backwards = false;                  // It rotates by the negative angle.
   Encoding encoding = Encoding::rotary;
   HeadWidth head = HeadWidth::stated;
   Latent latent{};
@@ -183,41 +171,35 @@ struct Family {
   Multimodal axes{};
   std::string_view default_block{};  // The rope_parameters, as JSON text, of a file that has none.
   Keys keys{};
-  bool has_encoder = false;  // Beside the decoder that the rest describes.
-  Quirk quirk = Quirk::none;
-};
-
-// Where a multimodal model keeps the settings of its text model.
-enum class Nesting : std::uint8_t {
-  text_config,
-  text_config_or_top,    // Without a text_config, at the top level.
-  text_config_then_top,  // The top level fills the gaps of text_config.
-  thinker,               // thinker_config.text_config
-  decoder,
-};
-
-enum class TextType : std::uint8_t {
-  fixed,  // Always Wrapper::text.
-  any,    // The one that text_config names; Wrapper::text by default.
-};
-
-struct Wrapper {
-  std::string_view name{};
-  std::string_view text{};  // The family of its text model.
-  TextType text_model = TextType::fixed;
-  Nesting nesting = Nesting::text_config;
-  std::string_view default_text{};  // The text_config, as JSON text, of a file that has none.
-};
-
-struct Refusal {
-  std::string_view name{};
-  std::string_view reason{};
+  bool has_encoder = false;   // Beside the decoder that the rest describes.
+  bool scales_alibi = false;  // The bias is divided by sqrt(head_dim) along with the scores.
+  Windows windows{};
+  Indexer indexer{};
 };
 
 template <class Row>
 const Row* find_row(std::span<const Row> rows, std::string_view name) {
   for (const Row& row : rows) {
     if (row.name == name) return &row;
+  }
+  return nullptr;
+}
+
+// Whether `name` is one of the words of `names`, which single spaces separate.
+constexpr bool is_listed(std::string_view name, std::string_view names) {
+  while (!names.empty()) {
+    const std::string_view word = names.substr(0, names.find(' '));
+    if (word == name) return true;
+    names.remove_prefix(word.size() + (word.size() < names.size() ? 1 : 0));
+  }
+  return false;
+}
+
+// In a table whose rows each serve several names.
+template <class Row>
+const Row* find_listing_row(std::span<const Row> rows, std::string_view name) {
+  for (const Row& row : rows) {
+    if (is_listed(name, row.names)) return &row;
   }
   return nullptr;
 }

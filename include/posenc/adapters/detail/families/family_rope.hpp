@@ -15,7 +15,7 @@ struct Backwards {
 };
 
 inline Placement placement_of(const Family& family) {
-  return family.head == HeadWidth::latent || family.quirk == Quirk::deepseek_v4 ? Placement::back : Placement::front;
+  return family.head == HeadWidth::latent ? Placement::back : family.placement;
 }
 
 // Axis 0 is time, 1 height and 2 width.

@@ -20,17 +20,8 @@ Settings checked(const Settings& settings, const Setting& cause) {
 
 inline AlibiOptions read_alibi(const TextModel& model) {
   AlibiOptions alibi{.heads = model.sizes.heads};
-  if (model.has(Quirk::falcon)) alibi.scale = 1 / std::sqrt(static_cast<double>(model.sizes.head_dim));
-  Setting cause = size_setting(model, "num_attention_heads", model.family.keys.heads);
-  if (!model.has(Quirk::mpt)) return checked<Alibi>(alibi, cause);
-
-  const Setting attention = model["attn_config"];
-  const std::string rule = "Transformers runs mpt only with ALiBi, and that is all that posenc knows of it";
-  if (!attention["alibi"].flag(true)) attention["alibi"].fail(rule);
-  if (attention["rope"].flag(false)) attention["rope"].fail(rule);
-  checked<Alibi>(alibi, cause);
-  alibi.max_bias = attention["alibi_bias_max"].above(0).value_or(alibi.max_bias);
-  return checked<Alibi>(alibi, attention["alibi_bias_max"]);
+  if (model.family.scales_alibi) alibi.scale = 1 / std::sqrt(static_cast<double>(model.sizes.head_dim));
+  return checked<Alibi>(alibi, size_setting(model, "num_attention_heads", model.family.keys.heads));
 }
 
 inline RelativeBucketsOptions read_buckets(const TextModel& model, bool bidirectional) {
@@ -44,7 +35,7 @@ inline RelativeBucketsOptions read_buckets(const TextModel& model, bool bidirect
 }
 
 inline std::int64_t padding_row(const TextModel& model) {
-  return model.has(Quirk::mpnet) ? 1 : model["pad_token_id"].integer(0, max_position).value_or(1);
+  return model["pad_token_id"].integer(0, max_position).value_or(1);
 }
 
 inline SinusoidalOptions read_sinusoidal(const TextModel& model, SinusoidalLayout layout, SinusoidalExponent exponent) {
@@ -68,9 +59,6 @@ inline AddedPositions read_added(const TextModel& model, ModelPositions& positio
     case Encoding::buckets:
       return {.buckets = read_buckets(model, false)};
     case Encoding::learned:
-      if (model["sinusoidal_pos_embds"].flag(false)) {  // DistilBERT's switch.
-        return {.sinusoidal = read_sinusoidal(model, SinusoidalLayout::interleaved, SinusoidalExponent::paper)};
-      }
       return {.learned = LearnedOptions{.rows = length}};
     case Encoding::learned_from_2:
       return {.learned = LearnedOptions{.offset = 2, .rows = length + 2}};
@@ -78,39 +66,29 @@ inline AddedPositions read_added(const TextModel& model, ModelPositions& positio
       return {.learned = read_learned_after_padding(model, positions)};
     case Encoding::sinusoidal:
       return {.sinusoidal = read_sinusoidal(model, SinusoidalLayout::sines_first, SinusoidalExponent::paper)};
-    case Encoding::sinusoidal_fairseq: {
+    case Encoding::sinusoidal_interleaved:
+      return {.sinusoidal = read_sinusoidal(model, SinusoidalLayout::interleaved, SinusoidalExponent::paper)};
+    case Encoding::sinusoidal_fairseq:
+    case Encoding::sinusoidal_after_pad: {
       SinusoidalOptions sinusoidal = read_sinusoidal(model, SinusoidalLayout::sines_first, SinusoidalExponent::fairseq);
       sinusoidal.padding_row = padding_row(model);
-      sinusoidal.offset = model.has(Quirk::m2m_100) ? *sinusoidal.padding_row + 1 : 2;
+      sinusoidal.offset = model.family.encoding == Encoding::sinusoidal_after_pad ? *sinusoidal.padding_row + 1 : 2;
       return {.sinusoidal = sinusoidal};
     }
     default:
-      break;
+      return {};
   }
-  if (model.has(Quirk::falcon) && model["alibi"].flag(false)) return {.alibi = read_alibi(model)};
-  if (model.has(Quirk::esm) && !model["position_embedding_type"].equals(Json("rotary"))) {
-    return {.learned = read_learned_after_padding(model, positions)};
-  }
-  return {};
 }
 
 inline void read_added_positions(const TextModel& model, ModelPositions& positions) {
   positions.added = read_added(model, positions);
   // Models with code of their own keep BERT's model_type, and name another encoding here.
   const Setting type = model[positions.added.learned ? "position_embedding_type" : ""];
-  if (type.text().value_or("absolute") != "absolute") type.fail("posenc does not know that form of " + model.name());
-  if (model.has(Quirk::mpnet)) {
-    const Setting buckets = model["relative_attention_num_buckets"];
-    if (buckets.integer(4, 65536).value_or(32) != 32) buckets.fail("mpnet's code always uses 32");
-    positions.added.buckets = RelativeBucketsOptions{};
-  }
+  if (!is_one_of(type.text().value_or("absolute"), {"absolute", "learned"}))
+    type.fail("posenc does not know that form of " + model.name());
   if (!model.family.has_encoder) return;
   positions.encoder = positions.added;
   if (positions.added.buckets) positions.encoder = {.buckets = read_buckets(model, true)};
-  if (model.has(Quirk::whisper)) {
-    positions.encoder = {.sinusoidal =
-                             read_sinusoidal(model, SinusoidalLayout::sines_first, SinusoidalExponent::fairseq)};
-  }
 }
 
 }  // namespace posenc::detail

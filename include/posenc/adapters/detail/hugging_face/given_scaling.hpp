@@ -12,15 +12,16 @@ inline Result<GivenScaling> read_given_scaling(std::string_view text, const Scal
   Findings findings;
   const Result<Json> parsed = parse_json(text, findings.warnings);
   if (!parsed.ok()) return Error{"the given scaling: " + parsed.message()};
-  Json outer = Json::object();
-  if (target.trained_length) outer[std::string(trained_length_key)] = *target.trained_length;
-  const Family family{.head = target.is_latent ? HeadWidth::latent : HeadWidth::stated};
-  const TextModel model{
-      family, {{Setting(&outer, "", findings)}}, findings, false, {.length = target.configured_length}};
-  const ScalingBlock block{{{Setting(&parsed.value(), "scaling", findings)}}, Origin::caller};
-  GivenScaling given{ScalingReader(model, block, target.pairs).read(), block.keys["rope_theta"].above(1)};
+  const Json trained = target.trained_length ? Json(*target.trained_length) : Json();
+  const Setting object(&parsed.value(), "scaling", findings);
+  const ScalingBlock block{{{object}}, Origin::caller};
+  const ScalingContext context{target.pairs, target.configured_length, target.is_latent,
+                               Setting(&trained, "the file's trained length", findings), object.peek("")};
+  GivenScaling given{ScalingReader(block, context).read(), object["rope_theta"].above(1)};
+  report_unread_keys(object);
   if (findings.failed()) return Error{findings.error};
   given.warnings = findings.warnings;
+  given.doubts = findings.doubts;
   return given;
 }
 

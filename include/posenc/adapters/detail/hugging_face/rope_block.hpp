@@ -16,6 +16,8 @@ struct RopeBlock {
   Setting outer_share;
   double default_base = 0;  // 0 if the file must give one.
   bool takes_new_scaling = true;
+  bool block_gives_base = true;
+  bool is_proportional = false;  // Whatever its type says.
 };
 
 inline bool is_by_type(const Setting& block) {
@@ -23,8 +25,6 @@ inline bool is_by_type(const Setting& block) {
            return block.peek(key).is_object() || key == full_attention || key == sliding_attention;
          });
 }
-
-inline bool slides(const LayerPlan& layer) { return contains(layer.type, "sliding"); }
 
 // The family's blocks as one reading sees them.
 class RopeBlocks {
@@ -56,10 +56,10 @@ class RopeBlocks {
     }
   }
 
- private:
-  [[nodiscard]] Setting unless_unscaled(std::string_view key) const {
-    return model_[model_.family.encoding == Encoding::rotary ? key : ""];
-  }
+  [[nodiscard]] const TextModel& model() const { return model_; }
+  [[nodiscard]] const Setting& scaling() const { return scaling_; }
+  [[nodiscard]] const Setting& parameters() const { return parameters_; }
+  [[nodiscard]] const Setting& nothing() const { return nothing_; }
 
   [[nodiscard]] Setting outer_share() const { return model_[model_.family.share > 0 ? model_.family.keys.share : ""]; }
 
@@ -69,25 +69,32 @@ class RopeBlocks {
     if (parameters_.is_filled() && !parameters_.equals(scaling_)) {
       const Setting lost_base = parameters_.peek("rope_theta");
       const bool loses_base = lost_base.given() && !scaling_.peek("rope_theta").given();
-      model_.findings.warn(scaling_.path() + " and " + parameters_.path() + " conflict; all of the second is ignored" +
-                           (loses_base ? ", though " + lost_base.described() : ""));
+      model_.findings.doubt(scaling_.path() + " and " + parameters_.path() +
+                            " conflict; as in Transformers, all of the second is dropped" +
+                            (loses_base ? ", though " + lost_base.described() : ""));
     }
     return scaling_;
+  }
+
+  // The base and the share that stand beside the blocks, in a family whose sliding layers have a base of their own.
+  [[nodiscard]] RopeBlock outside_of_blocks(const LayerPlan& layer) const {
+    const Family& family = model_.family;
+    return {{{{nothing_}}, Origin::file_by_type},
+            model_[slides(layer) ? family.sliding.base_key : family.keys.base],
+            outer_share(),
+            slides(layer) ? family.sliding.base : family.base,
+            !slides(layer) || family.blocks == Blocks::scaled_both};
+  }
+
+ private:
+  [[nodiscard]] Setting unless_unscaled(std::string_view key) const {
+    return model_[model_.family.encoding == Encoding::rotary ? key : ""];
   }
 
   [[nodiscard]] RopeBlock of_any_layer(const LayerPlan& layer) const {
     const Setting block = whole_block();
     if (is_by_type(block)) return of_type(layer);
-    if (model_.has(Quirk::cohere2_moe) && scaling_.is_filled()) {
-      scaling_.fail("Transformers does not apply it to cohere2_moe; if it is meant, name it rope_parameters");
-    }
-    Setting base = model_[model_.family.keys.base];
-    if (model_.has(Quirk::dbrx)) {
-      const Setting nested = model_["attn_config"]["rope_theta"];
-      nested.yield_to(base);
-      base = base.or_else(nested);
-    }
-    return {{{{block}}}, base, outer_share(), model_.family.base};
+    return {{{{block}}}, model_[model_.family.keys.base], outer_share(), model_.family.base};
   }
 
   [[nodiscard]] RopeBlock of_type(const LayerPlan& layer) const {
@@ -98,38 +105,23 @@ class RopeBlocks {
     }
     if (layer.type.empty()) model_["layer_types"].fail(blocks.path() + " is given by layer type, which needs it");
     const Setting block = blocks[layer.type];
-    const bool marks_nope = block.is_null() && model_.family.axes.order == AxisOrder::regrouped_then_t;
-    if (!block.given() && !marks_nope) block.fail("the model has layers of that type");
+    if (!block.given()) block.fail("the model has layers of that type");
     return {{{{block}}, Origin::file_by_type}, model_["rope_theta"], model_[""], 0, !slides(layer)};
   }
 
   [[nodiscard]] RopeBlock of_full_or_sliding(const LayerPlan& layer) const {
-    const Family& family = model_.family;
-    const bool is_v4 = model_.has(Quirk::deepseek_v4);
-    const bool is_scaled = !slides(layer) || family.blocks == Blocks::scaled_both;
     const bool by_type = is_by_type(parameters_);
-    if (parameters_.is_filled() && !by_type && !is_v4) {
+    if (parameters_.is_filled() && !by_type) {
       parameters_.fail(model_.name() + " needs a block in it for each type of layer, such as " + layer.type);
     }
-    RopeBlock found{{{}, is_v4 && !by_type ? Origin::file : Origin::file_by_type},
-                    model_[slides(layer) ? family.sliding.base_key : family.keys.base],
-                    outer_share(),
-                    slides(layer) ? family.sliding.base : family.base,
-                    is_scaled};
-    std::vector<Setting>& objects = found.block.keys.objects;
-    if (by_type && scaling_.is_filled() && (is_v4 || model_.has(Quirk::step3p5))) {
-      scaling_.fail("it conflicts with " + parameters_.path());
+    RopeBlock found = outside_of_blocks(layer);
+    std::vector<Setting> objects;
+    if (found.takes_new_scaling && scaling_.is_filled()) objects.push_back(scaling_);
+    if (by_type) objects.push_back(parameters_[layer.type]);
+    if (objects.size() == 2 && canonical_type(type_setting({{objects.back()}})) != "default") {
+      type_setting({{objects.back()}}).yield_to(type_setting({{scaling_}}));
     }
-    if (is_scaled && scaling_.is_filled()) objects.push_back(scaling_);
-    if (by_type) {
-      objects.push_back(parameters_[!is_v4 ? layer.type : (slides(layer) ? "main" : "compress")]);
-      if (objects.size() == 2 && canonical_type(type_setting({{objects.back()}})) != "default") {
-        type_setting({{objects.back()}}).yield_to(type_setting({{scaling_}}));
-      }
-    } else if (is_scaled && objects.empty() && parameters_.is_filled()) {
-      objects.push_back(parameters_);
-    }
-    if (objects.empty()) objects.push_back(nothing_);
+    if (!objects.empty()) found.block.keys.objects = objects;
     return found;
   }
 

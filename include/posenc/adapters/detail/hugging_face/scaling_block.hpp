@@ -2,12 +2,15 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "posenc/adapters/detail/hugging_face/text_model.hpp"
+#include "posenc/adapters/detail/families/family.hpp"
+#include "posenc/adapters/detail/families/policies.hpp"
+#include "posenc/adapters/detail/hugging_face/setting.hpp"
 #include "posenc/adapters/detail/scaling_read.hpp"
 #include "posenc/scaling/dynamic_ntk.hpp"
 #include "posenc/scaling/dynamic_yarn.hpp"
@@ -34,6 +37,17 @@ struct ScalingBlock {
   Origin origin = Origin::file;
 };
 
+// What the model around a block adds to its meaning. A family's rules may change it.
+struct ScalingContext {
+  std::int64_t pairs = 0;
+  std::int64_t configured_length = 0;
+  bool is_latent = false;
+  Setting outer_length;                    // original_max_position_embeddings, beside the block.
+  Setting dynamic_length;                  // max_trained_positions, beside the block.
+  std::string type{};                      // Unless empty, what the family takes the block's type to mean.
+  std::optional<double> yarn_magnitude{};  // Holds where the block has no attention_factor.
+};
+
 inline std::string canonical_type(const Setting& setting) {
   const std::string type = lower_case(setting.text().value_or("default"));
   if (type == "su") return "longrope";
@@ -49,30 +63,31 @@ inline Setting type_setting(const Scope& block) {
 
 class ScalingReader {
  public:
-  ScalingReader(const TextModel& model, const ScalingBlock& block, std::int64_t pairs)
-      : model_(model), block_(block.keys), origin_(block.origin), pairs_(pairs), type_(type_setting(block.keys)) {}
+  ScalingReader(const ScalingBlock& block, const ScalingContext& context)
+      : context_(context), block_(block.keys), origin_(block.origin), type_(type_setting(block.keys)) {}
 
   ScalingRead read() {
-    read_.name = read_type();
-    const std::string& type = read_.name;
+    const std::string type = read_.name = read_type();
     if (type == "default") {
       read_plain();
     } else if (type == "linear" || type == "proportional") {
       read_linear();
     } else if (type == "dynamic") {
       read_dynamic();
-    } else if (type == "yarn") {
-      read_.scaling = read_yarn();
+    } else if (is_one_of(type, {"yarn", "deepseek_yarn", "telechat3-yarn"})) {
+      read_yarn();
     } else if (type == "llama3") {
       read_llama3();
     } else if (type == "longrope") {
       read_longrope();
+    } else if (context_.type == "mixed_ntk") {
+      read_.scaling = MixedNtk{read_factor(required("factor")), block_["mixed_b"].factor().value_or(1)};
     } else if (origin_ == Origin::caller) {
       read_library_policy();
     } else {
-      type_.fail("it must be default, linear, dynamic, yarn, llama3, longrope or proportional");
+      type_.fail("it must be default, linear, dynamic, yarn, deepseek_yarn, llama3, longrope or proportional");
     }
-    if (model_.family.head == HeadWidth::latent && !type.empty()) {
+    if (context_.is_latent && type != "default" && scales_softmax_) {
       const double weight = block_["mscale_all_dim"].weight().value_or(0);
       read_.softmax_factor = Yarn{.factor = read_.factor, .mscale_all_dim = weight}.softmax_scale_factor();
     }
@@ -80,19 +95,11 @@ class ScalingReader {
   }
 
  private:
-  std::string read_type() const {
-    const auto meaning = [this](const Setting& setting) {
-      const std::string type = canonical_type(setting);
-      return type == "yarn" && model_.has(Quirk::phi3) && origin_ != Origin::caller ? "longrope" : type;
-    };
-    std::string type = meaning(type_);
+  [[nodiscard]] std::string read_type() const {
+    std::string type = context_.type.empty() ? canonical_type(type_) : context_.type;
     for (const Setting& object : block_.objects) {
-      if (object["rope_type"].given() && meaning(object["type"]) != meaning(object["rope_type"])) {
-        object["type"].yield_to(object["rope_type"]);
-      }
-    }
-    if (model_.has(Quirk::phimoe) && origin_ != Origin::caller && !is_one_of(type, {"default", "longrope"})) {
-      type_.fail("phimoe takes only longrope");
+      const std::string older = canonical_type(object["type"]);
+      if (older != type && older != canonical_type(object["rope_type"])) object["type"].yield_to(object["rope_type"]);
     }
     return type;
   }
@@ -112,11 +119,7 @@ class ScalingReader {
   // Nothing if neither the file nor the family gives it.
   [[nodiscard]] std::optional<std::int64_t> stated_trained_length() const {
     const Setting inner = block_[trained_length_key];
-    const bool outer_counts = origin_ != Origin::file_by_type && !model_.has(Quirk::deepseek_v4);
-    Setting outer = model_[outer_counts ? trained_length_key : ""];
-    if (model_.has(Quirk::phi3)) {
-      outer = outer.or_else(Setting::built_in("4096", "the family's outer default", model_.findings));
-    }
+    const Setting outer = origin_ == Origin::file_by_type ? block_[""] : context_.outer_length;
     const std::optional<std::int64_t> inner_length = inner.integer(2, max_length);
     if (origin_ == Origin::caller && inner_length) return inner_length;
     inner.yield_to(outer);
@@ -124,17 +127,17 @@ class ScalingReader {
   }
 
   std::int64_t read_trained_length() {
-    read_.trained_length = stated_trained_length().value_or(model_.sizes.length);
+    read_.trained_length = stated_trained_length().value_or(context_.configured_length);
     return *read_.trained_length;
   }
 
   [[nodiscard]] double window_ratio(std::int64_t trained_length) const {
-    return static_cast<double>(model_.sizes.length) / static_cast<double>(trained_length);
+    return static_cast<double>(context_.configured_length) / static_cast<double>(trained_length);
   }
 
   void read_plain() {
     read_.name.clear();
-    read_.trained_length = model_[trained_length_key].integer(1, max_length);
+    read_.trained_length = context_.outer_length.integer(1, max_length);
     read_.stretch = 1;
     if (type_.given()) return;
     for (const std::string_view key : {"factor", "short_factor", "long_factor", "alpha"}) {
@@ -150,16 +153,18 @@ class ScalingReader {
   }
 
   void read_dynamic() {
-    if (model_.has(Quirk::hunyuan) && block_["alpha"].number().value_or(0) != 0) {
+    if (block_["alpha"].number().value_or(0) != 0) {
       read_.name = "ntk";
       read_.scaling = Ntk{read_factor(block_["alpha"])};
-      // Published files carry these beside alpha, at values that do nothing.
+      // Hunyuan's files carry these beside alpha, at values that do nothing.
       for (const std::string_view key : {"factor", "beta_fast", "beta_slow", "mscale", "mscale_all_dim"}) {
         block_[key].mark_as_read();
       }
       return;
     }
-    read_.scaling = DynamicNtk{.factor = read_factor(required("factor")), .trained_length = model_.sizes.length};
+    read_.trained_length = block_["max_trained_positions"].or_else(context_.dynamic_length).integer(1, max_length);
+    read_.scaling = DynamicNtk{.factor = read_factor(required("factor")),
+                               .trained_length = read_.trained_length.value_or(context_.configured_length)};
   }
 
   Yarn read_bands() {
@@ -176,20 +181,38 @@ class ScalingReader {
     return yarn;
   }
 
-  Yarn read_yarn() {
+  void read_yarn() {
     Yarn yarn = read_bands();
+    if (origin_ != Origin::caller && !stated_trained_length()) {
+      block_[trained_length_key].doubt("YaRN then starts from max_position_embeddings, " +
+                                       std::to_string(yarn.trained_length) + ", which may be the extended window");
+    }
     const Setting factor = block_["factor"].is_null() ? block_["factor"] : required("factor");
     read_.stretch = yarn.factor = read_factor(factor, window_ratio(yarn.trained_length));
-    yarn.attention_factor = block_["attention_factor"].factor();
-    if (model_.has(Quirk::deepseek_v4) && origin_ != Origin::file_by_type && !yarn.attention_factor) {
-      yarn.attention_factor = 1;
-    }
     yarn.mscale = block_["mscale"].weight().value_or(0);
     yarn.mscale_all_dim = block_["mscale_all_dim"].weight().value_or(0);
+    yarn.attention_factor = block_["attention_factor"].factor();
+    scales_softmax_ = block_["apply_yarn_scaling"].flag(true);
+    if (!yarn.attention_factor) yarn.attention_factor = scales_softmax_ ? yarn_magnitude(yarn) : 1;
+    *yarn.attention_factor *= block_["attn_factor"].factor().value_or(1);
+    read_.name = "yarn";
+    read_.scaling = yarn;
+  }
+
+  [[nodiscard]] double yarn_magnitude(const Yarn& yarn) const {
+    if (context_.yarn_magnitude) return *context_.yarn_magnitude;
+    const auto m = [&yarn](double k) { return 1 + 0.1 * k * std::log((std::max)(yarn.factor, 1.0)); };
+    if (read_.name == "telechat3-yarn") return m(0.7);
+    // DeepSeek's code takes each mscale alone, with defaults of 1 and 0. Transformers takes only both.
+    const double as_deepseek = m(block_["mscale"].weight().value_or(1)) / m(yarn.mscale_all_dim);
+    if (read_.name == "deepseek_yarn") return as_deepseek;
     if (yarn.mscale != 0 && yarn.mscale != 1 && yarn.mscale_all_dim == 0) {
-      block_["mscale"].warn("it is ignored without mscale_all_dim");
+      block_["mscale"].doubt("without mscale_all_dim, Transformers and posenc drop it, but DeepSeek's code does not");
+    } else if (context_.is_latent && yarn.mscale == 0 && yarn.mscale_all_dim != 0) {
+      block_["mscale_all_dim"].doubt(
+          "without mscale, Transformers and posenc leave it out of the magnitude, but DeepSeek's code does not");
     }
-    return yarn;
+    return yarn.magnitude();
   }
 
   // Its factor is not a ratio of windows: Llama 3.1 covers 16 trained windows with a factor of 8.
@@ -206,7 +229,7 @@ class ScalingReader {
 
   [[nodiscard]] std::vector<double> read_divisors(std::string_view key) const {
     std::vector<double> divisors;
-    for (const Setting& entry : required(key).items(pairs_, pairs_, ", one for each rotated pair")) {
+    for (const Setting& entry : required(key).items(context_.pairs, context_.pairs, ", one for each rotated pair")) {
       divisors.push_back(entry.factor().value_or(1));
     }
     return divisors;
@@ -217,12 +240,8 @@ class ScalingReader {
                     .short_factors = read_divisors("short_factor"),
                     .long_factors = read_divisors("long_factor")};
     read_.stretch = policy.factor = read_factor(block_["factor"], window_ratio(policy.trained_length));
-    if (model_.has(Quirk::phimoe)) {
-      policy.short_magnitude = required("short_mscale").factor();
-      policy.long_magnitude = required("long_mscale").factor();
-    } else {
-      policy.short_magnitude = policy.long_magnitude = block_["attention_factor"].factor();
-    }
+    policy.short_magnitude = block_["short_mscale"].or_else(block_["attention_factor"]).factor();
+    policy.long_magnitude = block_["long_mscale"].or_else(block_["attention_factor"]).factor();
     read_.scaling = policy;
   }
 
@@ -243,12 +262,29 @@ class ScalingReader {
     }
   }
 
-  const TextModel& model_;
+  const ScalingContext& context_;
   const Scope& block_;
   Origin origin_;
-  std::int64_t pairs_;
   Setting type_;
   ScalingRead read_;
+  bool scales_softmax_ = true;
 };
+
+// Call it once everything has been read from the block.
+inline void report_unread_keys(const Setting& block) {
+  constexpr std::string_view of_other_types =
+      "factor original_max_position_embeddings attention_factor beta_fast beta_slow mscale mscale_all_dim truncate "
+      "low_freq_factor high_freq_factor short_factor long_factor";
+  for (const std::string_view key : block.keys()) {
+    const Setting setting = block.peek(key);
+    const bool does_nothing = key == "finetuned" || (key == "extrapolation_factor" && setting.equals(Json(1)));
+    if (!setting.given() || setting.was_read() || does_nothing) continue;
+    if (is_listed(key, of_other_types)) {
+      setting.warn("it is ignored: this type of scaling does not take it");
+    } else {
+      setting.doubt("posenc does not know that key in this block and has not applied it");
+    }
+  }
+}
 
 }  // namespace posenc::detail

@@ -24,6 +24,7 @@ inline constexpr std::size_t max_warnings = 100;
 struct Findings {
   std::string error;
   std::vector<std::string> warnings;
+  std::vector<std::string> doubts;  // Causes, for add_doubt.
   std::set<const Json*> seen;
   std::list<Json> documents;  // Parsed on the way; settings point into them.
 
@@ -33,9 +34,13 @@ struct Findings {
     if (!failed()) error = std::move(message);
   }
 
-  void warn(std::string message) {
-    if (warnings.size() >= max_warnings || std::ranges::find(warnings, message) != warnings.end()) return;
-    warnings.push_back(std::move(message));
+  void warn(std::string message) { add(warnings, std::move(message)); }
+  void doubt(std::string cause) { add(doubts, std::move(cause)); }
+
+ private:
+  static void add(std::vector<std::string>& list, std::string message) {
+    if (list.size() < max_warnings && std::ranges::find(list, message) == list.end())
+      list.push_back(std::move(message));
   }
 };
 
@@ -59,6 +64,7 @@ class Setting {
   [[nodiscard]] bool is_object() const { return given() && json_->is_object(); }
   [[nodiscard]] bool is_list() const { return given() && json_->is_array(); }
   [[nodiscard]] bool is_number() const { return given() && json_->is_number(); }
+  [[nodiscard]] bool is_text() const { return given() && json_->is_string(); }
   [[nodiscard]] bool is_filled() const { return given() && !json_->empty(); }  // Not null, {} or [].
   [[nodiscard]] bool was_read() const { return findings_->seen.contains(json_); }
   [[nodiscard]] bool equals(const Json& value) const { return json_ != nullptr && *json_ == value; }
@@ -96,8 +102,20 @@ class Setting {
     return names;
   }
 
+  // Of a list that is not empty.
+  [[nodiscard]] Setting first() const { return {&json_->front(), path_ + "[0]", *findings_}; }
+
   // The entries of a list that has from `least` to `most`.
   [[nodiscard]] std::vector<Setting> items(std::int64_t least, std::int64_t most, std::string_view why = {}) const {
+    std::vector<Setting> entries = items_or_nulls(least, most, why);
+    for (const Setting& entry : entries) {
+      if (entry.is_null()) entry.fail("it needs a value");
+    }
+    return entries;
+  }
+
+  [[nodiscard]] std::vector<Setting> items_or_nulls(std::int64_t least, std::int64_t most,
+                                                    std::string_view why = {}) const {
     std::vector<Setting> entries;
     if (!given()) return entries;
     if (!is_list() || json_->size() < to_size(least) || json_->size() > to_size(most)) {
@@ -107,7 +125,6 @@ class Setting {
     }
     for (const Json& item : *json_) {
       entries.emplace_back(&item, path_ + "[" + std::to_string(entries.size()) + "]", *findings_);
-      if (item.is_null()) entries.back().fail("it needs a value");
     }
     return entries;
   }
@@ -168,6 +185,9 @@ class Setting {
     return std::nullopt;
   }
 
+  // Empty unless it is a string.
+  [[nodiscard]] std::string text_or_empty() const { return is_text() ? json_->get<std::string>() : std::string(); }
+
   // Such as `rope_scaling.factor is -2`.
   [[nodiscard]] std::string described() const {
     if (json_ == nullptr) return path_ + " is missing";
@@ -182,6 +202,7 @@ class Setting {
 
   void fail(const std::string& rule) const { findings_->fail(described() + "; " + rule); }
   void warn(const std::string& remark) const { findings_->warn(described() + "; " + remark); }
+  void doubt(const std::string& cause) const { findings_->doubt(described() + "; " + cause); }
 
   // Warns if this setting says something else than the one that takes precedence.
   void yield_to(const Setting& winner) const {

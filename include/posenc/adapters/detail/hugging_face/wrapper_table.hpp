@@ -1,11 +1,35 @@
-// Model types that hold a text model of the family table, and those that are refused. Not public.
+// Model types that hold a text model of the family tables. Not public.
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 #include "posenc/adapters/detail/families/family.hpp"
 
 namespace posenc::detail {
+
+// Where a multimodal model keeps the settings of its text model.
+enum class Nesting : std::uint8_t {
+  nested,           // Under Wrapper::path.
+  nested_or_top,    // Without that, at the top level.
+  nested_then_top,  // The top level fills its gaps.
+  top,              // The model type is another name for its family.
+};
+
+enum class TextType : std::uint8_t {
+  fixed,  // Always Wrapper::text.
+  any,    // The one that the nested config names; Wrapper::text by default.
+};
+
+struct Wrapper {
+  std::string_view names{};
+  std::string_view text{};  // The family of its text model.
+  TextType text_model = TextType::fixed;
+  Nesting nesting = Nesting::nested;
+  std::string_view default_text{};        // The nested config, as JSON text, of a file that has none.
+  std::string_view path = "text_config";  // Keys, joined by dots.
+};
+
 namespace table {
 
 inline constexpr std::string_view small_qwen2 =
@@ -18,10 +42,15 @@ inline constexpr std::string_view lighton_text =
 inline constexpr std::string_view mistral3_text = R"({"head_dim": 128, "num_hidden_layers": 40, "rope_theta": 1e9})";
 inline constexpr std::string_view paligemma_text = R"({"num_hidden_layers": 18})";
 
-inline constexpr std::string_view xdrope =
-    "its XD-RoPE gives the two channels of a pair different axes, which is not a rotation";
-inline constexpr std::string_view disentangled = "posenc does not describe its disentangled relative attention";
-inline constexpr std::string_view recurrent = "it has no attention, and so no position encoding";
+inline constexpr std::string_view thinker = "thinker_config.text_config";
+
+constexpr Wrapper alias(std::string_view names, std::string_view family) {
+  return {names, family, TextType::fixed, Nesting::top};
+}
+
+constexpr Wrapper under(std::string_view path, std::string_view names, std::string_view family) {
+  return {names, family, TextType::any, Nesting::nested, {}, path};
+}
 
 // clang-format off
 inline constexpr Wrapper wrappers[] = {  // NOLINT(modernize-avoid-c-arrays)
@@ -37,10 +66,10 @@ inline constexpr Wrapper wrappers[] = {  // NOLINT(modernize-avoid-c-arrays)
   {"deepseek_vl_hybrid", "llama", TextType::any},
   {"diffusion_gemma", "diffusion_gemma_text"},
   {"emu3", "emu3_text_model"},
-  {"ernie4_5_vl_moe", "ernie4_5_vl_moe_text", TextType::fixed, Nesting::text_config_or_top},
+  {"ernie4_5_vl_moe", "ernie4_5_vl_moe_text", TextType::fixed, Nesting::nested_or_top},
   {"exaone4_5", "exaone4", TextType::any},
-  {"fast_vlm", "qwen2", TextType::any, Nesting::text_config, fast_vlm_text},
-  {"fuyu", "persimmon", TextType::any, Nesting::text_config_then_top},
+  {"fast_vlm", "qwen2", TextType::any, Nesting::nested, fast_vlm_text},
+  {"fuyu", "persimmon", TextType::any, Nesting::nested_then_top},
   {"gemma3", "gemma3_text"},
   {"gemma3n", "gemma3n_text"},
   {"gemma4", "gemma4_text"},
@@ -48,14 +77,14 @@ inline constexpr Wrapper wrappers[] = {  // NOLINT(modernize-avoid-c-arrays)
   {"gemma4_unified", "gemma4_unified_text"},
   {"gemma4_unified_assistant", "gemma4_unified_text", TextType::any},
   {"glm46v", "glm4v_text", TextType::any},
-  {"glm4v", "glm4v_text", TextType::fixed, Nesting::text_config_or_top},
-  {"glm4v_moe", "glm4v_moe_text", TextType::fixed, Nesting::text_config_or_top},
-  {"glm5_next", "glm5_next_text", TextType::fixed, Nesting::text_config_or_top},
-  {"glm_ocr", "glm_ocr_text", TextType::fixed, Nesting::text_config_or_top},
+  {"glm4v", "glm4v_text", TextType::fixed, Nesting::nested_or_top},
+  {"glm4v_moe", "glm4v_moe_text", TextType::fixed, Nesting::nested_or_top},
+  {"glm5_next", "glm5_next_text", TextType::fixed, Nesting::nested_or_top},
+  {"glm_ocr", "glm_ocr_text", TextType::fixed, Nesting::nested_or_top},
   {"glmga", "glm4v_text", TextType::any},
-  {"got_ocr2", "qwen2", TextType::any, Nesting::text_config, small_qwen2},
+  {"got_ocr2", "qwen2", TextType::any, Nesting::nested, small_qwen2},
   {"granite4_vision", "granite4_vision_text", TextType::any},
-  {"idefics2", "mistral", TextType::any, Nesting::text_config, idefics2_text},
+  {"idefics2", "mistral", TextType::any, Nesting::nested, idefics2_text},
   {"idefics3", "llama", TextType::any},
   {"instructblip", "opt", TextType::any},
   {"instructblipvideo", "opt", TextType::any},
@@ -63,7 +92,7 @@ inline constexpr Wrapper wrappers[] = {  // NOLINT(modernize-avoid-c-arrays)
   {"janus", "llama", TextType::any},
   {"kimi_k25", "deepseek_v3", TextType::any},
   {"lfm2_vl", "lfm2", TextType::any},
-  {"lighton_ocr", "qwen3", TextType::any, Nesting::text_config, lighton_text},
+  {"lighton_ocr", "qwen3", TextType::any, Nesting::nested, lighton_text},
   {"llama4", "llama4_text"},
   {"llava", "llama", TextType::any},
   {"llava_next", "llama", TextType::any},
@@ -71,24 +100,24 @@ inline constexpr Wrapper wrappers[] = {  // NOLINT(modernize-avoid-c-arrays)
   {"llava_onevision", "qwen2", TextType::any},
   {"minicpmv4_6", "qwen3_5_text", TextType::any},
   {"minimax_m3_vl", "minimax_m3_vl_text"},
-  {"mistral3", "mistral", TextType::any, Nesting::text_config, mistral3_text},
+  {"mistral3", "mistral", TextType::any, Nesting::nested, mistral3_text},
   {"mllama", "mllama_text_model"},
   {"modernvbert", "modernbert"},
   {"muse_glimmer", "muse_glimmer_text"},
   {"ovis2", "qwen2", TextType::any},
-  {"paddleocr_vl", "paddleocr_vl_text", TextType::fixed, Nesting::text_config_or_top},
-  {"paligemma", "gemma", TextType::any, Nesting::text_config, paligemma_text},
+  {"paddleocr_vl", "paddleocr_vl_text", TextType::fixed, Nesting::nested_or_top},
+  {"paligemma", "gemma", TextType::any, Nesting::nested, paligemma_text},
   {"perception_lm", "llama", TextType::any},
-  {"pp_chart2table", "qwen2", TextType::any, Nesting::text_config, small_qwen2},
+  {"pp_chart2table", "qwen2", TextType::any, Nesting::nested, small_qwen2},
   {"qianfan_ocr", "qwen3", TextType::any},
-  {"qwen2_5_omni", "qwen2_5_omni_text", TextType::fixed, Nesting::thinker},
+  {"qwen2_5_omni", "qwen2_5_omni_text", TextType::fixed, Nesting::nested, {}, thinker},
   {"qwen2_5_omni_thinker", "qwen2_5_omni_text"},
-  {"qwen2_5_vl", "qwen2_5_vl_text", TextType::fixed, Nesting::text_config_or_top},
+  {"qwen2_5_vl", "qwen2_5_vl_text", TextType::fixed, Nesting::nested_or_top},
   {"qwen2_audio", "qwen2", TextType::any},
-  {"qwen2_vl", "qwen2_vl_text", TextType::fixed, Nesting::text_config_or_top},
+  {"qwen2_vl", "qwen2_vl_text", TextType::fixed, Nesting::nested_or_top},
   {"qwen3_5", "qwen3_5_text"},
   {"qwen3_5_moe", "qwen3_5_moe_text"},
-  {"qwen3_omni_moe", "qwen3_omni_moe_text", TextType::fixed, Nesting::thinker},
+  {"qwen3_omni_moe", "qwen3_omni_moe_text", TextType::fixed, Nesting::nested, {}, thinker},
   {"qwen3_omni_moe_thinker", "qwen3_omni_moe_text"},
   {"qwen3_vl", "qwen3_vl_text"},
   {"qwen3_vl_moe", "qwen3_vl_moe_text"},
@@ -96,30 +125,74 @@ inline constexpr Wrapper wrappers[] = {  // NOLINT(modernize-avoid-c-arrays)
   {"shieldgemma2", "gemma3_text", TextType::any},
   {"smolvlm", "llama", TextType::any},
   {"step3p7", "step3p5"},
-  {"t5gemma2", "t5gemma2_decoder", TextType::fixed, Nesting::decoder},
+  {"t5gemma2", "t5gemma2_decoder", TextType::fixed, Nesting::nested, {}, "decoder"},
   {"video_llama_3", "qwen2", TextType::any},
   {"video_llava", "llama", TextType::any},
   {"vipllava", "llama", TextType::any},
+
+  // Speech, retrieval and other models around a text model.
+  {"align", "align_text_model"},
+  {"audioflamingo3 musicflamingo vibevoice vibevoice_asr", "qwen2", TextType::any},
+  {"blip", "blip_text_model"},
+  {"chinese_clip", "chinese_clip_text_model"},
+  {"clap", "clap_text_model"},
+  {"clip", "clip_text_model"},
+  {"florence2", "bart", TextType::any},
+  {"glm_image", "glm_image_text"},
+  {"glmasr voxtral", "llama", TextType::any},
+  {"granite_speech granite_speech_plus", "granite", TextType::any},
+  {"kosmos-2", "kosmos_2_text_model"},
+  {"kosmos-2.5", "kosmos_2_5_text_model"},
+  {"pe_audio pe_audio_video pe_video", "modernbert", TextType::any},
+  {"siglip", "siglip_text_model"},
+  {"siglip2", "siglip2_text_model"},
+  {"t5gemma", "t5_gemma_module", TextType::fixed, Nesting::nested, {}, "decoder"},
+  {"t5gemma2_encoder", "t5gemma2_text"},
+  {"voxtral_realtime", "voxtral_realtime_text"},
+  {"fun_asr_nano", "qwen3", TextType::any},
+  alias("EvollaModel", "evolla"),
+  under("decoder", "musicgen", "musicgen_decoder"),
+  under("decoder", "musicgen_melody", "musicgen_melody_decoder"),
+  under("decoder_config", "canary", "canary_decoder"),
+  under("decoder_config", "dia", "dia_decoder"),
+  under("encoder_config", "lasr_ctc", "lasr_encoder"),
 };
 
-inline constexpr Refusal refusals[] = {  // NOLINT(modernize-avoid-c-arrays)
-  {"blt", "it is four transformers, each with position settings of its own"},
-  {"deberta", disentangled},
-  {"deberta-v2", disentangled},
-  {"falcon_mamba", recurrent},
-  {"hunyuan_vl", xdrope},
-  {"hunyuan_vl_text", xdrope},
-  {"mamba", recurrent},
-  {"mamba2", recurrent},
-  {"pi0", "it is two transformers that drive a robot, each with position settings of its own"},
-  {"rwkv", recurrent},
-  {"xlstm", recurrent},
+// Their code is published with their weights, or is part of vLLM or mlx-lm.
+inline constexpr Wrapper own_code_wrappers[] = {  // NOLINT(modernize-avoid-c-arrays)
+  {"deepseek_v41", "deepseek_v41_text", TextType::fixed, Nesting::nested_or_top},
+  {"kimi_k3 kimi_k31", "kimi_linear", TextType::fixed, Nesting::nested_or_top},
+  {"kimi_vl", "deepseek_v3", TextType::any},
+  {"lfm2-vl", "lfm2", TextType::any},
+  {"molmo2", "molmo2_text"},
+  {"muse_spark", "muse_spark_text"},
+  {"step3_vl", "step3_text"},
+  {"step5_vl", "step5"},
+  alias("deci", "nemotron-nas"),
+  alias("dots_ocr llava_qwen2", "qwen2"),
+  alias("gte", "new"),
+  alias("hf_olmo", "llada"),
+  alias("joyai_llm_flash", "deepseek_v3"),
+  alias("llava_llama", "llama"),
+  alias("llava_mistral", "mistral"),
+  alias("longcat_flash_ngram", "longcat_flash"),
+  alias("minicpmo minicpmv", "minicpm"),
+  alias("minimax_m1 minimax_text_01", "minimax"),
+  alias("minimax_m3", "minimax_m3_vl_text"),
+  alias("mixformer-sequential phixtral", "phi-msft"),
+  alias("phi3_v phi4mm", "phi3"),
+  alias("RefinedWeb RefinedWebModel", "falcon"),
+  under("language_config", "deepseek_vl_v2 unlimited-ocr", "deepseek_v2"),
+  under("language_config", "multi_modality", "llama"),
+  under("llm_config", "h2ovl_chat internvl_chat NVLM_D ovis skywork_chat", "llama"),
 };
 // clang-format on
 
 }  // namespace table
 
-inline const Wrapper* find_wrapper(std::string_view name) { return find_row<Wrapper>(table::wrappers, name); }
-inline const Refusal* find_refusal(std::string_view name) { return find_row<Refusal>(table::refusals, name); }
+inline const Wrapper* find_wrapper(std::string_view name) {
+  const auto* wrapper = find_listing_row<Wrapper>(table::wrappers, name);
+  return wrapper != nullptr ? wrapper : find_listing_row<Wrapper>(table::own_code_wrappers, name);
+}
 
 }  // namespace posenc::detail

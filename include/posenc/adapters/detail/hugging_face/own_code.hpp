@@ -1,0 +1,97 @@
+// What a config.json says of the code that runs its model: architectures and auto_map. Not public.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+
+#include "posenc/adapters/detail/families/own_code_families.hpp"
+#include "posenc/adapters/detail/hugging_face/setting.hpp"
+#include "posenc/adapters/detail/hugging_face/wrapper_table.hpp"
+
+namespace posenc::detail {
+
+struct NamesOfType {
+  std::string_view type{};
+  std::string_view names{};
+};
+
+namespace table {
+
+// clang-format off
+// vLLM picks these models by their class, and some of their files have no model_type.
+inline constexpr NamesOfType classes[] = {  // NOLINT(modernize-avoid-c-arrays)
+  {"alice_ai", "AliceAIForCausalLM"},
+  {"domyn_edge", "DomynEdgeForCausalLM"},
+  {"k2_horizon", "K2HorizonForCausalLM"},
+  {"kolibri1", "Kolibri1ForCausalLM"},
+  {"longcat_flash", "LongcatFlashForCausalLM LongcatFlashNgramForCausalLM"},
+  {"minicpm", "MiniCPMForCausalLM"},
+  {"minicpm3", "MiniCPM3ForCausalLM"},
+  {"PanguProMoEV2", "PanguProMoEV2ForCausalLM"},
+  {"param2moe", "Param2MoEForCausalLM"},
+};
+
+// The modules that model types of Transformers were first published with, or whose rules posenc has as well.
+inline constexpr NamesOfType modules[] = {  // NOLINT(modernize-avoid-c-arrays)
+  {"bert", "bert_layers"},
+  {"dbrx", "modeling_dbrx"},
+  {"deepseek_v2", "modeling_deepseek"},
+  {"deepseek_v3", "modeling_deepseek"},
+  {"deepseek_v32", "modeling_deepseek"},
+  {"ernie4_5_moe", "modeling_ernie4_5_moe"},
+  {"falcon", "modeling_falcon"},
+  {"hunyuan_v1_dense", "modeling_hunyuan"},
+  {"hunyuan_v1_moe", "hunyuan modeling_hunyuan"},
+  {"kimi_k25", "modeling_kimi_k25"},
+  {"kimi_linear", "modeling_kimi"},
+  {"longcat_flash", "modeling_longcat_flash modeling_longcat_ngram"},
+  {"mimo_v2_flash", "modeling_mimo_v2_flash"},
+  {"minicpm3", "modeling_minicpm"},
+  {"minimax_m2", "modeling_minimax_m2"},
+  {"mpt", "modeling_mpt"},
+  {"nemotron_h", "modeling_nemotron_h"},
+  {"nomic_bert", "modeling_hf_nomic_bert"},
+  {"phi", "modeling_phi"},
+  {"phi3", "modeling_phi3"},
+  {"phimoe", "modeling_phimoe"},
+  {"step3p5", "modeling_step3p5"},
+  {"xlm-roberta", "modeling_lora"},
+};
+// clang-format on
+
+}  // namespace table
+
+inline std::string first_class(const Setting& config) {
+  const Setting classes = config.peek("architectures");
+  if (!classes.is_list() || !classes.is_filled()) return {};
+  return classes.first().text_or_empty();
+}
+
+// Empty if the class is not known.
+inline std::string type_of_class(const Setting& config) {
+  const auto* row = find_listing_row<NamesOfType>(table::classes, first_class(config));
+  return row != nullptr ? std::string(row->type) : std::string();
+}
+
+// A model type of Transformers beside other code means a changed model, unless posenc knows that code. A model type
+// that Transformers lacks is itself the name of its code.
+inline void doubt_unknown_code(const Setting& root, std::string_view type) {
+  if (find_row<Family>(table::own_code_families, type) != nullptr) return;
+  if (find_listing_row<Wrapper>(table::own_code_wrappers, type) != nullptr) return;
+  const Setting map = root.peek("auto_map");
+  if (!map.is_object() || map.was_read()) return;
+  for (const std::string_view key : map.keys()) {
+    if (!key.starts_with("AutoModel")) continue;
+    // The form is "owner/repository--module.Class", and the repository may be left out.
+    std::string module = map.peek(key).text_or_empty();
+    module = module.substr(0, module.rfind('.'));
+    if (const std::size_t dashes = module.rfind("--"); dashes != std::string::npos) module.erase(0, dashes + 2);
+    const auto is_known = [&](const NamesOfType& row) { return row.type == type && is_listed(module, row.names); };
+    if (std::ranges::none_of(table::modules, is_known)) {
+      return map.peek(key).doubt("posenc does not know that code, which may encode positions in its own way");
+    }
+  }
+}
+
+}  // namespace posenc::detail
