@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "posenc/core/detail/checks.hpp"
+#include "posenc/core/detail/compiler.hpp"
+#include "posenc/core/detail/isa.hpp"
 #include "posenc/core/positions.hpp"
 
 namespace posenc {
@@ -22,20 +24,20 @@ class Coordinates {
   Coordinates() = default;
 
   /// Coordinates a token: 1, 2 for (row, column), or 3 for (time, height, width).
-  [[nodiscard]] std::int64_t axes() const noexcept { return axes_; }
-  [[nodiscard]] std::int64_t tokens() const noexcept { return std::ssize(values_) / axes_; }
+  POSENC_ISA_TAG [[nodiscard]] std::int64_t axes() const noexcept { return axes_; }
+  POSENC_ISA_TAG [[nodiscard]] std::int64_t tokens() const noexcept { return std::ssize(values_) / axes_; }
 
   /// All of them, packed as [axes, tokens]. Whole numbers are exact, and rotate with the bits that integers give.
   [[nodiscard]] const std::vector<double>& values() const& noexcept { return values_; }
   [[nodiscard]] std::vector<double> values() const&& { return values_; }
 
   /// Unchecked.
-  [[nodiscard]] double at(std::int64_t token, std::int64_t axis = 0) const noexcept {
+  POSENC_ISA_TAG [[nodiscard]] double at(std::int64_t token, std::int64_t axis = 0) const noexcept {
     return values_[detail::to_size(axis * tokens() + token)];
   }
 
   /// Borrows from this object.
-  operator Positions() const noexcept {
+  POSENC_ISA_TAG operator Positions() const noexcept POSENC_BORROWED {
     const std::span<const double> first = axis(0);
     if (axes_ == 1) return {first};
     return axes_ == 2 ? Positions(first, axis(1)) : Positions(first, axis(1), axis(2));
@@ -44,7 +46,7 @@ class Coordinates {
  private:
   friend struct detail::CoordinatesAccess;
 
-  [[nodiscard]] std::span<const double> axis(std::int64_t index) const noexcept {
+  POSENC_ISA_TAG [[nodiscard]] std::span<const double> axis(std::int64_t index) const noexcept {
     return std::span(values_).subspan(detail::to_size(index * tokens()), detail::to_size(tokens()));
   }
 

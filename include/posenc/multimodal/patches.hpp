@@ -44,6 +44,7 @@ inline Status check_patches(const PatchLayout& layout, const Grid& grid, const P
   POSENC_TRY(check_between("attention_window", layout.attention_window, 0, max_multimodal_tokens));
   POSENC_TRY(check_between("leading_tokens", layout.leading_tokens, 0, max_multimodal_tokens));
   POSENC_TRY(check_between("trailing_tokens", layout.trailing_tokens, 0, max_multimodal_tokens));
+  POSENC_TRY(check_enum("numbering", layout.numbering, PatchNumbering::centred));
   POSENC_TRY(check_grid("the grid", grid));
   if (layout.attention_window % layout.merge != 0) {
     return Status::error("attention_window is {}; it must be a multiple of merge, {}", layout.attention_window,
@@ -60,8 +61,9 @@ inline Status check_patches(const PatchLayout& layout, const Grid& grid, const P
 }
 
 inline double patch_coordinate(PatchNumbering numbering, std::int64_t index, std::int64_t size) noexcept {
-  if (numbering == PatchNumbering::centred)
+  if (numbering == PatchNumbering::centred) {
     return static_cast<double>(2 * index + 1 - size) / static_cast<double>(size);
+  }
   return static_cast<double>(numbering == PatchNumbering::from_1 ? index + 1 : index);
 }
 
@@ -76,7 +78,7 @@ struct PatchBlock {
   void split(std::int64_t side, const Visit& visit) const {
     for (std::int64_t row = top; row < bottom; row += side) {
       for (std::int64_t column = left; column < right; column += side) {
-        visit({row, column, row + side < bottom ? row + side : bottom, column + side < right ? column + side : right});
+        visit({row, column, lesser(row + side, bottom), lesser(column + side, right)});
       }
     }
   }

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "posenc/core/detail/checks.hpp"
+#include "posenc/core/detail/isa.hpp"
 #include "posenc/core/positions.hpp"
 #include "posenc/core/result.hpp"
 #include "posenc/core/status.hpp"
@@ -30,6 +31,7 @@ struct PromptPositions {
 };
 
 namespace detail {
+POSENC_BEGIN_ISA
 
 inline Status measure_prompt(const PromptRule& rule, std::span<const Segment> prompt, PromptSize& size) noexcept {
   POSENC_TRY(count_prompt_tokens(rule, prompt, size.tokens));
@@ -47,8 +49,8 @@ Status write_prompt(const PromptRule& rule, std::span<const Segment> prompt, con
   const auto write = [&](const PromptRun& run) {
     const std::int64_t to_column = passed - run.first - wanted.first;
     passed += run.end - run.first;
-    for (std::int64_t token = run.first + to_column < 0 ? -to_column : run.first;
-         token < run.end && token + to_column < wanted.count; ++token) {
+    for (std::int64_t token = greater(run.first, -to_column); token < run.end && token + to_column < wanted.count;
+         ++token) {
       const std::array<double, 3> coordinates = run.at(token);
       for (std::int64_t axis = 0; axis < rule.axes(); ++axis) {
         buffer[axis * axis_stride + token + to_column] = static_cast<Number>(coordinates[to_size(axis)]);
@@ -58,6 +60,7 @@ Status write_prompt(const PromptRule& rule, std::span<const Segment> prompt, con
   return PromptWalk(rule, prompt, write).run();
 }
 
+POSENC_END_ISA
 }  // namespace detail
 
 /// A prompt's count of tokens and its next position, without its coordinates. Fails, naming the segment, on a size
@@ -85,8 +88,8 @@ inline Result<PromptPositions> prompt_positions(const PromptRule& rule, std::spa
 /// It allocates nothing, and writes nothing if it fails: as measure_prompt does, on tokens outside the prompt, on a
 /// stride or a buffer that is too short, or on integers for a rule that is fractional.
 template <detail::PositionList Buffer>
-Status prompt_positions(const PromptRule& rule, std::span<const Segment> prompt, const Range& tokens, Buffer&& buffer,
-                        std::int64_t axis_stride = 0) noexcept {
+POSENC_ISA_TAG Status prompt_positions(const PromptRule& rule, std::span<const Segment> prompt, const Range& tokens,
+                                       Buffer&& buffer, std::int64_t axis_stride = 0) noexcept {
   PromptSize size;
   POSENC_TRY(detail::measure_prompt(rule, prompt, size));
   if (!detail::is_slice_of(tokens.first, tokens.count, size.tokens)) {

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "posenc/core/detail/isa.hpp"
+
 namespace posenc {
 
 /// How a model numbers the tokens of a prompt, named for the first model that did so. Except in the first style, a
@@ -18,7 +20,7 @@ enum class PromptStyle : std::uint8_t {
 };
 
 /// The style's name as it is spelled in C++; "unknown" for a value that is none of them.
-constexpr const char* prompt_style_name(PromptStyle style) noexcept {
+POSENC_ISA_TAG constexpr const char* prompt_style_name(PromptStyle style) noexcept {
   switch (style) {
     case PromptStyle::consecutive:
       return "consecutive";
@@ -45,10 +47,12 @@ struct PromptRule {
   double seconds_per_chunk = 2;     ///< In qwen2_5_omni.
 
   /// Coordinates a token.
-  [[nodiscard]] constexpr std::int64_t axes() const noexcept { return style == PromptStyle::consecutive ? 1 : 3; }
+  POSENC_ISA_TAG [[nodiscard]] constexpr std::int64_t axes() const noexcept {
+    return style == PromptStyle::consecutive ? 1 : 3;
+  }
 
   /// Whether a coordinate can have a fraction.
-  [[nodiscard]] constexpr bool fractional() const noexcept { return style == PromptStyle::qwen3_omni; }
+  POSENC_ISA_TAG [[nodiscard]] constexpr bool fractional() const noexcept { return style == PromptStyle::qwen3_omni; }
 
   friend bool operator==(const PromptRule&, const PromptRule&) = default;
 };

@@ -6,16 +6,18 @@
 #include <cstring>
 #include <type_traits>
 
-#include "posenc/absolute/resize.hpp"
 #include "posenc/core/detail/checks.hpp"
+#include "posenc/core/detail/isa.hpp"
 #include "posenc/core/heads.hpp"
 #include "posenc/core/status.hpp"
+#include "posenc/detail/matrix.hpp"
 #include "posenc/multimodal/detail/grid_checks.hpp"
 #include "posenc/multimodal/detail/taps.hpp"
 #include "posenc/multimodal/grid.hpp"
 
 namespace posenc {
 namespace detail {
+POSENC_BEGIN_ISA
 
 inline Status check_grid_table(const char* name, const View& table, const char* grid_name, const Grid& grid,
                                const ResizeGridOptions& options) noexcept {
@@ -42,7 +44,7 @@ void blend_cell(const Heads<In>& cells, std::int64_t old_columns, const Taps& ro
                 const Heads<Out>& destination, std::int64_t to) noexcept {
   constexpr std::int64_t block = 512;
   for (std::int64_t first = 0; first < cells.dim(); first += block) {
-    const std::int64_t count = cells.dim() - first < block ? cells.dim() - first : block;
+    const std::int64_t count = lesser(cells.dim() - first, block);
     std::array<double, block> sums{};
     for (std::int64_t row = rows.first(); row < rows.end(); ++row) {
       for (std::int64_t column = columns.first(); column < columns.end(); ++column) {
@@ -63,6 +65,7 @@ void blend_cell(const Heads<In>& cells, std::int64_t old_columns, const Taps& ro
   }
 }
 
+POSENC_END_ISA
 }  // namespace detail
 
 /// Resizes a learned table of patch positions from one grid to another, as torch.nn.functional.interpolate does when
@@ -72,10 +75,12 @@ void blend_cell(const Heads<In>& cells, std::int64_t old_columns, const Taps& ro
 /// It allocates nothing, and writes nothing if it fails: on a bad view or grid, a table whose rows are not those of
 /// its grid, unequal widths, or views that overlap.
 template <class In, Element Out>
-Status resize_grid(const Heads<In>& source, const Grid& from, const Heads<Out>& destination, const Grid& to,
-                   const ResizeGridOptions& options = {}) noexcept {
+POSENC_ISA_TAG Status resize_grid(const Heads<In>& source, const Grid& from, const Heads<Out>& destination,
+                                  const Grid& to, const ResizeGridOptions& options = {}) noexcept {
   const detail::View& out = detail::view_of(destination);
   const std::int64_t leading = options.leading_tokens;
+  POSENC_TRY(detail::check_enum("interpolation", options.interpolation, Interpolation::bicubic));
+  POSENC_TRY(detail::check_enum("alignment", options.alignment, ResizeAlignment::corners));
   POSENC_TRY(detail::check_between("leading_tokens", leading, 0, max_multimodal_tokens));
   POSENC_TRY(detail::check_between("trailing_tokens", options.trailing_tokens, 0, max_multimodal_tokens));
   POSENC_TRY(detail::check_grid_table("source", detail::view_of(source), "the old grid", from, options));

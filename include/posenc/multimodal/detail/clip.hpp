@@ -5,10 +5,13 @@
 #include <cmath>
 #include <cstdint>
 
+#include "posenc/core/detail/checks.hpp"
+#include "posenc/core/detail/isa.hpp"
 #include "posenc/multimodal/prompt_rule.hpp"
 #include "posenc/multimodal/segments.hpp"
 
 namespace posenc::detail {
+POSENC_BEGIN_ISA
 
 // The volatile keeps -ffast-math from merging two roundings into one.
 inline double rounded_to_float(double value) noexcept {
@@ -38,7 +41,7 @@ struct Clip {
       case PromptStyle::qwen3_omni:
         return static_cast<double>(frame) * video.seconds_per_frame * rule.positions_per_second;
       case PromptStyle::qwen3_vl:
-        return static_cast<double>(frame * (video.rows > video.columns ? video.rows : video.columns));
+        return static_cast<double>(frame * greater(video.rows, video.columns));
       default:
         return static_cast<double>(frame);
     }
@@ -59,4 +62,5 @@ struct Clip {
   }
 };
 
+POSENC_END_ISA
 }  // namespace posenc::detail

@@ -3,11 +3,13 @@
 
 #include <cstdint>
 
+#include "posenc/core/detail/isa.hpp"
 #include "posenc/core/status.hpp"
 #include "posenc/multimodal/coordinates.hpp"
 #include "posenc/multimodal/grid.hpp"
 
 namespace posenc::detail {
+POSENC_BEGIN_ISA
 
 inline Status check_grid(const char* name, const Grid& grid) noexcept {
   if (grid.rows >= 1 && grid.columns >= 1 && grid.rows <= max_multimodal_tokens / grid.columns) return {};
@@ -15,4 +17,5 @@ inline Status check_grid(const char* name, const Grid& grid) noexcept {
                        grid.rows, grid.columns, max_multimodal_tokens);
 }
 
+POSENC_END_ISA
 }  // namespace posenc::detail

@@ -7,20 +7,21 @@
 #include <variant>
 
 #include "posenc/core/detail/checks.hpp"
+#include "posenc/core/detail/isa.hpp"
 #include "posenc/core/status.hpp"
 #include "posenc/multimodal/coordinates.hpp"
 #include "posenc/multimodal/prompt_rule.hpp"
 #include "posenc/multimodal/segments.hpp"
 
 namespace posenc::detail {
+POSENC_BEGIN_ISA
 
 // With these bounds, the time of any frame fits a float.
 inline constexpr double max_positions_per_second = 1e6;
 inline constexpr double max_seconds = 1e9;
 
 inline Status check_prompt_rule(const PromptRule& rule) noexcept {
-  POSENC_TRY(check_between("the prompt style", static_cast<std::int64_t>(rule.style), 0,
-                           static_cast<std::int64_t>(PromptStyle::images_only)));
+  POSENC_TRY(check_enum("the prompt style", rule.style, PromptStyle::images_only));
   if (!is_within(rule.positions_per_second, max_positions_per_second) || rule.positions_per_second <= 0) {
     return Status::error("positions_per_second is {}; it must be above 0 and at most 1e6", rule.positions_per_second);
   }
@@ -105,4 +106,5 @@ inline Status count_prompt_tokens(const PromptRule& rule, std::span<const Segmen
   return {};
 }
 
+POSENC_END_ISA
 }  // namespace posenc::detail

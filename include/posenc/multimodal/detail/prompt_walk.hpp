@@ -8,6 +8,8 @@
 #include <span>
 #include <variant>
 
+#include "posenc/core/detail/checks.hpp"
+#include "posenc/core/detail/isa.hpp"
 #include "posenc/core/limits.hpp"
 #include "posenc/core/status.hpp"
 #include "posenc/multimodal/detail/clip.hpp"
@@ -15,6 +17,7 @@
 #include "posenc/multimodal/segments.hpp"
 
 namespace posenc::detail {
+POSENC_BEGIN_ISA
 
 // Tokens `first` to `end` of a clip that starts at position `start`. Without a clip they count up on every axis.
 struct PromptRun {
@@ -155,7 +158,7 @@ class PromptWalk {
       if (video < clip.tokens()) {
         while (frame < clip.video.frames && clip.time(frame) < end_time) ++frame;
         // A chunk without a frame of its own takes one token of the next, as in the model's processor.
-        const std::int64_t end = frame * clip.frame_tokens() > video ? frame * clip.frame_tokens() : video + 1;
+        const std::int64_t end = greater(frame * clip.frame_tokens(), video + 1);
         visit_({position_, video, end, &clip});
         video = end;
       }
@@ -177,4 +180,5 @@ class PromptWalk {
   std::size_t opening_markers_ = SIZE_MAX;  // The last video that had its two markers before it.
 };
 
+POSENC_END_ISA
 }  // namespace posenc::detail

@@ -4,9 +4,11 @@
 #include <cmath>
 #include <cstdint>
 
+#include "posenc/core/detail/isa.hpp"
 #include "posenc/multimodal/grid.hpp"
 
 namespace posenc::detail {
+POSENC_BEGIN_ISA
 
 class Taps {
  public:
@@ -56,4 +58,5 @@ class Taps {
   std::int64_t end_ = 0;
 };
 
+POSENC_END_ISA
 }  // namespace posenc::detail

@@ -45,19 +45,20 @@ inline VisionTower read_tower(const std::string& type, const Setting& config, Fi
     const Status table = tower.table ? check_grid("the learned table", tower.table->grid) : Status();
     if (!table.ok()) findings.fail(table.message());
   } else {
-    config["model_type"].fail("posenc does not know the position rules of this tower");
+    findings.fail(type.empty() ? config.path() + " names no model_type, so its position rules are unknown"
+                               : "the position rules of " + in_quotes(type) + " are unknown");
   }
   if (findings.failed()) tower = {.unsupported = findings.error};
   tower.family = type;
   return tower;
 }
 
-inline std::optional<VisionTower> find_tower(const Json& config, std::string_view model_type) {
+inline std::optional<VisionTower> find_tower(const Json& config, std::string_view model_type, std::string_view family) {
   Findings findings;
   const Setting root(&config, "", findings);
   const Setting nested = multimodal_part(root).peek("vision_config");
   if (nested.given()) return read_tower(tower_type(model_type, nested), nested, findings);
-  if (!root.peek("vision_encoder").is_object() || root.peek("model_type").given()) return std::nullopt;
+  if (family != "mistral_params" || !root.peek("vision_encoder").given()) return std::nullopt;
   return read_tower("mistral_vision_encoder", root["vision_encoder"], findings);
 }
 
@@ -100,7 +101,7 @@ inline std::string whole_model_type(const Json& config, const std::string& chose
 inline void read_multimodal(const Json& config, const std::string& chosen, ModelPositions& positions) {
   const std::string model_type = whole_model_type(config, chosen);
   positions.prompt_rule = read_prompt_rule(config, model_type, positions);
-  positions.vision = find_tower(config, model_type);
+  positions.vision = find_tower(config, model_type, positions.family);
 }
 
 // Reads a tower's own config. Gives nothing for any other file.

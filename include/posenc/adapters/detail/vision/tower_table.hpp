@@ -102,6 +102,13 @@ inline constexpr TowerOfModel towers_of_models[] = {  // NOLINT(modernize-avoid-
   {"t5gemma2", "siglip_vision_model"},
   {"video_llava", "clip_vision_model", true},
   {"vipllava", "clip_vision_model", true},
+
+  // Not supported. Their files may name SigLIP, but they take the nearest rows of its table.
+  {"idefics2", "idefics2_vision"},
+  {"idefics3", "idefics3_vision"},
+  {"minicpmo", "minicpmo"},
+  {"minicpmv", "minicpmv"},
+  {"smolvlm", "smolvlm_vision"},
 };
 // clang-format on
 

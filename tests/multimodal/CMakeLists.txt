@@ -1,0 +1,14 @@
+# One unit, as the JSON library is slow to compile.
+posenc_add_test(multimodal
+  SOURCES axial_test.cpp prompt_models_test.cpp prompt_test.cpp resize_test.cpp tower_test.cpp
+  LIBRARIES nlohmann_json::nlohmann_json posenc_allocation_counter
+  OPTIONS -O0 -fno-exceptions -fno-rtti)
+set_target_properties(multimodal_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+posenc_add_test(multimodal_fast_math SOURCES prompt_test.cpp LIBRARIES posenc_allocation_counter OPTIONS -ffast-math)
+
+# For tools/multimodal/check_checkpoints.py.
+add_library(tower_calls MODULE EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tools/multimodal/tower_calls.cpp)
+target_link_libraries(tower_calls PRIVATE posenc_native nlohmann_json::nlohmann_json)
+target_compile_options(tower_calls PRIVATE -O0)
+set_target_properties(tower_calls PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
