@@ -1,9 +1,9 @@
 # What the tests, examples and benchmarks need: from the system, else from a pinned download.
 include(${CMAKE_CURRENT_LIST_DIR}/Fetch.cmake)
 
-function(posenc_header_dependency target name repository tag)
+function(posenc_header_dependency target name repository commit)
   if(NOT TARGET ${target})
-    posenc_fetch_headers(${name} ${repository} ${tag})
+    posenc_fetch_headers(${name} ${repository} ${commit})
     add_library(${target} INTERFACE IMPORTED)
     target_include_directories(${target} INTERFACE ${${name}_SOURCE_DIR}/${ARGN})
   endif()
@@ -11,19 +11,27 @@ endfunction()
 
 # Asked without a version: Eigen 3.4's package refuses a range that reaches Eigen 5.
 find_package(Eigen3 CONFIG QUIET)
-posenc_header_dependency(Eigen3::Eigen eigen https://gitlab.com/libeigen/eigen.git 3.4.0)
+posenc_header_dependency(Eigen3::Eigen eigen https://gitlab.com/libeigen/eigen.git
+  3147391d946bb4b6c68edd901f2add6ac1f31f8c)  # 3.4.0
 
 find_package(nlohmann_json 3.10 CONFIG QUIET)
-posenc_header_dependency(nlohmann_json::nlohmann_json json https://github.com/nlohmann/json.git v3.11.3 include)
+posenc_header_dependency(nlohmann_json::nlohmann_json json https://github.com/nlohmann/json.git
+  9cca280a4d0ccf0c08f47a99aa71d1b0e52f8d03 include)  # 3.11.3
 
 find_package(CLI11 CONFIG QUIET)
-posenc_header_dependency(CLI11::CLI11 cli11 https://github.com/CLIUtils/CLI11.git v2.4.2 include)
+posenc_header_dependency(CLI11::CLI11 cli11 https://github.com/CLIUtils/CLI11.git
+  6c7b07a878ad834957b98d0f9ce1dbe0cb204fc9 include)  # 2.4.2
+
+if(NOT POSENC_DEVELOP)  # The Python package needs only the two above.
+  return()
+endif()
 
 find_package(GTest CONFIG QUIET)
 if(NOT TARGET GTest::gtest_main)
   set(INSTALL_GTEST OFF CACHE BOOL "")
   set(BUILD_GMOCK OFF CACHE BOOL "")
-  FetchContent_Declare(googletest GIT_REPOSITORY https://github.com/google/googletest.git GIT_TAG v1.14.0 GIT_SHALLOW ON)
+  posenc_declare_download(googletest https://github.com/google/googletest.git
+    f8d7d77c06936315286eb55f8de22cd23c188571)  # 1.14.0
   FetchContent_MakeAvailable(googletest)
 endif()
 
@@ -31,6 +39,7 @@ find_package(benchmark CONFIG QUIET)
 if(NOT TARGET benchmark::benchmark AND NOT POSENC_PLATFORM_TESTS)
   set(BENCHMARK_ENABLE_TESTING OFF CACHE BOOL "")
   set(BENCHMARK_ENABLE_INSTALL OFF CACHE BOOL "")
-  FetchContent_Declare(benchmark GIT_REPOSITORY https://github.com/google/benchmark.git GIT_TAG v1.8.3 GIT_SHALLOW ON)
+  posenc_declare_download(benchmark https://github.com/google/benchmark.git
+    344117638c8ff7e239044fd0fa7085839fc03021)  # 1.8.3
   FetchContent_MakeAvailable(benchmark)
 endif()

@@ -5,7 +5,8 @@ posenc_find_xsimd(xsimd_include)
 set(POSENC_BUNDLES_XSIMD OFF)
 if(NOT xsimd_include)
   include(${CMAKE_CURRENT_LIST_DIR}/Fetch.cmake)
-  posenc_fetch_headers(xsimd https://github.com/xtensor-stack/xsimd.git 14.2.0)
+  posenc_fetch_headers(xsimd https://github.com/xtensor-stack/xsimd.git
+    80c23624ce008d937da7e845e528e82ce0cbf4e0)  # 14.2.0
   set(xsimd_include ${xsimd_SOURCE_DIR}/include)
   set(POSENC_BUNDLES_XSIMD ON)
 endif()

@@ -34,6 +34,8 @@ class StoredPolicy final : public AnyPolicy {
  public:
   explicit StoredPolicy(P policy) : policy_(std::move(policy)) {}
 
+  [[nodiscard]] const P& policy() const noexcept { return policy_; }
+
   Status check(const Spectrum& trained) const override {
     if constexpr (requires(P& policy) { policy.check(trained); }) {
       return policy_.check(trained);
@@ -127,6 +129,8 @@ class Scaling {
 namespace detail {
 
 struct ScalingAccess {
+  static const auto& policies(const Scaling& scaling) noexcept { return scaling.policies_; }
+
   static Scaling product(Scaling left, const Scaling& right) {
     for (const auto& policy : right.policies_) left.policies_.push_back(policy);
     return left;

@@ -8,7 +8,7 @@
 #include "posenc/detail/kernels/select.hpp"
 
 // A call of the CPU's best kernel beats inlined SSE2, and spares the file the kernel's source.
-#if defined(POSENC_HAS_BODIES) || (POSENC_X86_BITS >= 256 && !defined(__CUDA_ARCH__))
+#if defined(POSENC_HAS_BODIES) || (POSENC_X86_BITS >= 256 && !defined(__CUDACC__))
 #define POSENC_INLINES_ONE_HEAD
 #include "posenc/detail/kernels/rotate_body.hpp"
 #endif
