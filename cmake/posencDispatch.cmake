@@ -1,3 +1,13 @@
+# Sets the cached `result` to whether a preprocessor condition holds. Warnings are off, so that no -Werror can decide it.
+function(posenc_compiler_has result condition)
+  include(CheckCXXSourceCompiles)
+  set(CMAKE_REQUIRED_QUIET ON)
+  set(CMAKE_REQUIRED_FLAGS -w)
+  set(CMAKE_REQUIRED_LIBRARIES "")
+  set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+  check_cxx_source_compiles("#if !(${condition})\n#error\n#endif\nextern int posenc_probe;" ${result})
+endfunction()
+
 # Makes posenc::dispatch: posenc::posenc, with kernels for SSE2, AVX2 and AVX-512 chosen when the program runs. They
 # are compiled in the consumer's own tree, and only if something links them. Other processors have one instruction
 # set, and nothing to compile.
@@ -9,11 +19,15 @@ function(posenc_add_dispatch source_folder)
   add_library(posenc::dispatch INTERFACE IMPORTED GLOBAL)
   target_link_libraries(posenc::dispatch INTERFACE posenc::posenc)
 
-  include(CheckCXXSourceCompiles)
-  set(CMAKE_REQUIRED_QUIET ON)
-  set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
-  check_cxx_source_compiles("static_assert(__x86_64__ && __GNUC__, \"\");" POSENC_CAN_DISPATCH)
-  if(NOT POSENC_CAN_DISPATCH)
+  posenc_compiler_has(POSENC_DISPATCHES "defined(__x86_64__) && defined(__GNUC__)")
+  if(NOT POSENC_DISPATCHES)
+    posenc_compiler_has(POSENC_NOT_X86 "!(defined(__x86_64__) || defined(__i386__) || defined(_M_X64) || defined(_M_IX86))")
+    if(POSENC_NOT_X86)
+      message(STATUS "posenc: on this processor, posenc::dispatch is the same as posenc::posenc")
+    else()
+      message(WARNING "posenc::dispatch needs g++ or clang on x86-64, and its test of the compiler failed. It will "
+        "not dispatch: like posenc::posenc, it uses only the instruction set that the compiler's flags allow.")
+    endif()
     return()
   endif()
 

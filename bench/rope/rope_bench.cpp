@@ -1,6 +1,7 @@
 // RoPE beside the floor and its peers. Every counter but floor_ns is a multiple of the floor:
 //   apply    Rope::apply (or shift), which makes its angles
 //   reused   posenc::rotate with Angles made beforehand
+//   conversions   in float16, a pass that only converts to float and back
 //   table    a plain table-lookup loop
 //   O2, dispatch, no_flags   apply at -O2, through posenc::dispatch, and header-only without -m flags
 #include <algorithm>
@@ -20,6 +21,20 @@
 
 namespace posenc::bench {
 namespace {
+
+// float16's second floor: the same pass with the conversions to float and back, which no kernel can avoid.
+// `bytes` is a multiple of four vectors.
+[[gnu::noinline]] void conversion_pass(void* data, std::size_t bytes) {
+  using detail::Floats;
+  constexpr std::size_t vector_bytes = sizeof(Floats) / 2;
+  auto* const first = static_cast<std::byte*>(data);
+  for (std::byte* next = first; next != first + bytes; next += 4 * vector_bytes) {
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < 4; ++i) {
+      detail::store<Float16>(next + i * vector_bytes, -detail::load<Floats, Float16>(next + i * vector_bytes));
+    }
+  }
+}
 
 std::vector<std::int32_t> positions_of(const Case& shape) {
   std::mt19937 random(1);
@@ -60,6 +75,10 @@ void measure(benchmark::State& state, const Case& shape) {
   std::vector<Contender> contenders{{"floor", [data] { floor_pass(data.data(), data.size_bytes()); }},
                                     {"apply", [&call] { call.apply(); }},
                                     {"reused", [&call] { call.reuse_angles(); }}};
+
+  if (std::is_same_v<T, Float16> && data.size() % 64 == 0) {
+    contenders.push_back({"conversions", [data] { conversion_pass(data.data(), data.size_bytes()); }});
+  }
 
   AlignedVector<T> table;
   if (!shape.name.starts_with("flat/")) {

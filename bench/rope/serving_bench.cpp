@@ -72,6 +72,21 @@ void ragged(benchmark::State& state) {
   compare(state, {{"fixed", [&] { fill(fixed); }}, {"dynamic_ntk", [&] { fill(dynamic); }}});
 }
 
+// The angles of 512 tokens, by the kind of their coordinates.
+void coordinates(benchmark::State& state) {
+  const Rope rope = Rope::create({.dim = 128, .axes = mrope_interleaved({24, 20, 20}).value()}).value();
+  std::vector<std::int32_t> whole(512);
+  std::iota(whole.begin(), whole.end(), 1000);
+  std::vector<double> fractional(whole.begin(), whole.end());
+  for (double& position : fractional) position /= 7;
+  Angles angles;
+  const auto fill = [&](const Positions& positions) { return [&, positions] { require(rope.angles(positions, angles)); }; };
+  compare(state, {{"one_axis", fill(whole)},
+                  {"three_axes", fill({whole, whole, whole})},
+                  {"fractions", fill(fractional)},
+                  {"three_fractions", fill({fractional, fractional, fractional})}});
+}
+
 // Not a time: the RMS error of cached keys, over their RMS size, after so many shifts by `delta`.
 template <class T>
 void drift(benchmark::State& state, std::int64_t delta) {
@@ -136,6 +151,7 @@ int main(int argc, char** argv) {
   }
   add_comparison("strategies", strategies);
   add_comparison("ragged", ragged);
+  add_comparison("coordinates", coordinates);
   for (const std::int64_t delta : {-1, -256}) {
     const std::string by = "/by_" + std::to_string(-delta);
     add_comparison("drift/f32" + by, [=](benchmark::State& state) { drift<float>(state, delta); }, 1);

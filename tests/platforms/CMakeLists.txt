@@ -29,6 +29,18 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
   return()
 endif()
 
+# Wine runs on this machine's CPU, so the expected instruction set comes from ./dev.
+if(WIN32)
+  add_kernel_tests(dispatch LIBRARIES posenc::dispatch)
+  expect(windows.dispatch $ENV{POSENC_BEST_INSTRUCTION_SET} dispatch_test)
+  # Unoptimised code spills every vector, so it meets the misaligned stack at once.
+  add_executable(avx2_test instruction_set_test.cpp ../rope/kernel_test.cpp)
+  target_link_libraries(avx2_test PRIVATE posenc::posenc posenc_test_support GTest::gtest_main)
+  target_compile_options(avx2_test PRIVATE -march=haswell -O0 -Wa,-mbig-obj)
+  expect(windows.header_only.avx2 avx2 avx2_test)
+  return()
+endif()
+
 find_program(QEMU qemu-x86_64 REQUIRED)
 set(with_avx512 sh -c "grep -q avx512bw /proc/cpuinfo || exit 77\nexec $0")
 
@@ -41,8 +53,31 @@ expect(dispatch.avx512 avx512 ${with_avx512} $<TARGET_FILE:dispatch_test>)
 
 # qemu meets only the functions that the tests call. This finds any other that the linker could share.
 add_test(NAME dispatch.shares_no_code
-  COMMAND sh -c "symbols=$(\"$0\" --demangle \"$1\" \"$2\") && ! echo \"$symbols\" | grep ' W '"
-          ${CMAKE_NM} $<TARGET_OBJECTS:posenc_kernels_avx2> $<TARGET_OBJECTS:posenc_kernels_avx512>)
+  COMMAND sh -c "symbols=$(\"$0\" --demangle \"$@\") && ! echo \"$symbols\" | grep ' W '"
+          ${CMAKE_NM} $<TARGET_OBJECTS:posenc_kernels_avx2> $<TARGET_OBJECTS:posenc_kernels_avx512>
+          $<TARGET_OBJECTS:posenc_kernels_avx512_bf16>)
+
+# One file for Haswell and one for any x86-64, in both orders: each must keep its own code.
+foreach(library IN ITEMS posenc dispatch)
+  foreach(file IN ITEMS baseline wide)
+    add_library(${library}_${file} OBJECT mixed_flags_calls.cpp)
+    target_link_libraries(${library}_${file} PRIVATE posenc::${library})
+    target_compile_definitions(${library}_${file} PRIVATE POSENC_CALLS=${file}_calls)
+    target_compile_options(${library}_${file} PRIVATE $<$<CONFIG:Release>:-O2>)
+  endforeach()
+  target_compile_options(${library}_wide PRIVATE -march=haswell)
+  add_library(${library}_main OBJECT mixed_flags_test.cpp)
+  target_link_libraries(${library}_main PRIVATE posenc::${library} GTest::gtest)
+  foreach(order IN ITEMS "wide;baseline;main" "main;baseline;wide")
+    list(GET order 0 first)
+    list(TRANSFORM order REPLACE ".+" "$<TARGET_OBJECTS:${library}_\\0>")
+    set(program mixed_${library}_${first}_first)
+    add_executable(${program} ${order})
+    target_link_libraries(${program} PRIVATE posenc::${library} GTest::gtest_main)
+    add_test(NAME ${program}.nehalem COMMAND ${QEMU} -cpu Nehalem $<TARGET_FILE:${program}> --gtest_filter=*Baseline*)
+    add_test(NAME ${program}.haswell COMMAND ${QEMU} -cpu Haswell,check=off $<TARGET_FILE:${program}>)
+  endforeach()
+endforeach()
 
 # Unoptimised, the intrinsics are macros and xsimd's templates are real calls.
 if(CMAKE_BUILD_TYPE STREQUAL "Debug")

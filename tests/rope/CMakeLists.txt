@@ -1,6 +1,6 @@
 posenc_add_test(rope
   SOURCES policies_test.cpp properties_test.cpp cache_test.cpp batch_test.cpp table_test.cpp models_test.cpp eigen_test.cpp
-          threads_test.cpp
+          threads_test.cpp tiles_test.cpp stack_test.cpp
   LIBRARIES nlohmann_json::nlohmann_json Eigen3::Eigen posenc_allocation_counter)
 
 # What depends on the instruction set or on the optimiser is built several ways.

@@ -140,5 +140,36 @@ TEST(Kernel, HasAnglesAsExactAsFloatsAllRoundTheCircle) {
   }
 }
 
+TEST(Kernel, HasExactAnglesForFractionsAtAnyFrequency) {
+  const std::vector<double> values{0x1p20, -1000003.7, 3.3, -1, 1e-3, 0};
+  const std::vector<double> positions{0.5, -0.999999999, 1e-9, 0.3333333333333333, -7.123456789, 0x1p-24, 1 - 0x1p-53};
+  Angles angles;
+  ASSERT_TRUE(succeeds(Rope::from_frequencies({.values = values}).value().angles(positions, angles)));
+  for (std::size_t token = 0; token < positions.size(); ++token) {
+    for (std::size_t pair = 0; pair < values.size(); ++pair) {
+      const double angle = positions[token] * values[pair];
+      EXPECT_NEAR(angles.cos(static_cast<std::int64_t>(token))[pair], std::cos(angle), 1.5e-7) << token << ' ' << pair;
+      EXPECT_NEAR(angles.sin(static_cast<std::int64_t>(token))[pair], std::sin(angle), 1.5e-7) << token << ' ' << pair;
+    }
+  }
+}
+
+// AVX512-BF16's instruction flushes them, so one subnormal or zero sends a head down another path.
+TEST(Kernel, KeepsASubnormalBFloat16InAnyChannel) {
+  for (const std::int64_t dim : {32, 64, 96, 128}) {
+    for (const Layout& layout : {layouts[0], layouts[2]}) {
+      const Rope rope = make({.dim = dim, .scaling = Magnitude{0.5}, .layout = layout});
+      Tensor<BFloat16> heads({.tokens = 1, .heads = dim, .dim = dim});
+      for (std::int64_t head = 0; head < dim; ++head)
+        heads.set(0, head, head, BFloat16(head % 3 == 0 ? 0 : -0x1.8p-126F));
+      const Tensor<BFloat16> before = heads;
+      ASSERT_TRUE(succeeds(rope.apply(Range{0, 1}, heads.view())));
+      for (std::int64_t at = 0; at < dim * dim; ++at) {
+        ASSERT_EQ(heads.get(0, at / dim, at % dim), before.get(0, at / dim, at % dim) / 2) << dim << ' ' << at;
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace posenc::testing

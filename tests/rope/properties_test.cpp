@@ -156,5 +156,27 @@ TEST(Axes, EqualCoordinatesGivePlainBits) {
   EXPECT_TRUE(one == plain);
 }
 
+TEST(Rotation, AnotherLayoutKeepsTheScalingTheAxesAndThePin) {
+  RopeOptions options{
+      .dim = 8, .scaling = two_regimes(4, 16), .axes = image_axes(8, ImageFrequencies::alternating).value()};
+  const Rope half = make(options);
+  options.layout = {Pairing::interleaved, Placement::back};
+  const Rope wanted = make(options);
+  const Tensor<float> before({.tokens = 1, .dim = 12});
+  const auto rotated = [&](const Rope& rope) {
+    Tensor<float> after = before;
+    EXPECT_TRUE(succeeds(rope.apply({std::array{30}, std::array{7}}, after.view())));
+    return after;
+  };
+  const Rope unpinned = half.with_layout(options.layout).value();
+  EXPECT_TRUE(rotated(unpinned.for_length(31).value()) == rotated(wanted.for_length(31).value()));
+  EXPECT_TRUE(rotated(half.for_length(31).value().with_layout(options.layout).value()) ==
+              rotated(wanted.for_length(31).value()));
+  EXPECT_FALSE(rotated(half.for_length(31).value()) == rotated(wanted.for_length(31).value()));
+  Angles angles;
+  EXPECT_TRUE(refused(unpinned.angles(Range{0, 1}, angles), {"for_length"}));
+  EXPECT_EQ(Rope::none().with_layout(options.layout).value().dim(), 0);
+}
+
 }  // namespace
 }  // namespace posenc::testing

@@ -182,5 +182,30 @@ TEST_F(BadCall, NoTokensIsFine) {
   EXPECT_TRUE(succeeds(rotate(angles, {}, nothing)));
 }
 
+TEST(BadSettings, ValuesOutsideAnEnum) {
+  const Rope rope = make({.dim = 4});
+  Tensor<float> heads({.tokens = 1, .dim = 4});
+  Tensor<float> rows({.tokens = 1, .dim = 4});
+  const auto table = CosSinTable<float>::concatenated(rows.view().data(), 1, 4);
+  Angles angles;
+  ASSERT_TRUE(succeeds(rope.angles(Range{0, 1}, angles)));
+  for (const Layout& layout : {Layout{Pairing{2}}, Layout{Pairing::half, Placement{2}}}) {
+    const char* field = layout.pairing == Pairing::half ? "layout.placement is 2" : "layout.pairing is 2";
+    EXPECT_TRUE(refused(Rope::create({.dim = 4, .layout = layout}), {field}));
+    EXPECT_TRUE(refused(Rope::from_frequencies({.values = {1}}, layout), {field}));
+    EXPECT_TRUE(refused(rope.with_layout(layout), {field}));
+    EXPECT_TRUE(refused(rotate(angles, layout, heads.view()), {field}));
+    EXPECT_TRUE(refused(rotate_into(angles, layout, rows.view(), heads.view()), {field}));
+    EXPECT_TRUE(refused(rotate_head(angles, 0, layout, std::span(heads.view().data(), 4)), {field}));
+    EXPECT_TRUE(refused(rotate(table, Range{0, 1}, layout, heads.view()), {field}));
+  }
+  EXPECT_TRUE(refused(image_axes(8, ImageFrequencies{2}), {"frequencies is 2"}));
+  EXPECT_TRUE(refused(Rope::create({.dim = 4, .scaling = Yarn{.trained_length = 8, .ramp = Ramp{2}}}), {"ramp is 2"}));
+  EXPECT_TRUE(refused(Sinusoidal::create({.dim = 4, .layout = SinusoidalLayout{3}}), {"layout is 3"}));
+  EXPECT_TRUE(refused(Sinusoidal::create({.dim = 4, .exponent = SinusoidalExponent{2}}), {"exponent is 2"}));
+  EXPECT_TRUE(refused(Alibi::create({.heads = 1, .form = AlibiForm{2}}), {"form is 2"}));
+  EXPECT_TRUE(refused(resize_table(rows.view(), heads.view(), {ResizeAlignment{2}}), {"alignment is 2"}));
+}
+
 }  // namespace
 }  // namespace posenc::testing

@@ -88,5 +88,30 @@ TEST(Table, RefusesABadShape) {
   EXPECT_EQ(memory, (std::array<float, 16>{}));
 }
 
+TEST(Table, MayNotOverlapTheHeads) {
+  std::vector<float> memory = random_floats(64, 1);
+  const std::vector<float> before = memory;
+  const auto table = CosSinTable<const float>::separate(&memory[0], &memory[16], 4, 8);
+  const Heads<float> apart(&memory[32], {.tokens = 1, .dim = 8});
+  const Heads<float> on_sines(&memory[24], {.tokens = 1, .dim = 8});
+  EXPECT_TRUE(refused(rotate(table, Range{0, 1}, {}, Heads<float>(&memory[8], {1, 1, 8})), {"table.cos", "overlap"}));
+  EXPECT_TRUE(refused(rotate(table, Range{0, 1}, {}, apart, on_sines), {"table.sin and k overlap"}));
+  EXPECT_EQ(memory, before);
+  EXPECT_TRUE(succeeds(rotate(table, Range{0, 1}, {}, apart)));
+}
+
+TEST(Table, TakesEachPairFromTheRowOfItsAxis) {
+  const std::array<float, 9> cosines{0, 1, 2, 10, 11, 12, 20, 21, 22};
+  const std::array<float, 9> sines{};
+  const auto table = CosSinTable<const float>::separate(cosines.data(), sines.data(), 3, 6);
+  const Axes axes{.count = 2, .axis_of_pair = {1, 0, 1}};
+  Angles angles;
+  ASSERT_TRUE(succeeds(look_up(table, {std::array{1}, std::array{2}}, angles, axes)));
+  EXPECT_EQ(std::vector(angles.cos(0).begin(), angles.cos(0).end()), (std::vector<float>{20, 11, 22}));
+  EXPECT_TRUE(refused(look_up(table, {std::array{1}, std::array{3}}, angles, axes), {"position 3", "not a row"}));
+  EXPECT_TRUE(refused(look_up(table, {std::array{1}, std::array{1}, std::array{1}}, angles, axes), {"axes have 2"}));
+  EXPECT_TRUE(refused(look_up(table, {std::array{1}, std::array{1}}, angles, {2, {0, 1}}), {"axis_of_pair has 2"}));
+}
+
 }  // namespace
 }  // namespace posenc::testing

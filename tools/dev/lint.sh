@@ -37,9 +37,14 @@ lint_python() {
 lint_headers_alone() {
   local eigen peers=(-isystem build/peers/env/include)
   eigen=$(pkg-config --cflags-only-I eigen3)
-  [[ -d build/peers/env ]] || mapfile -t headers < <(printf '%s\n' "${headers[@]}" | grep -v 'ggml\|gguf')
+  [[ -d build/peers/env ]] || mapfile -t headers < <(printf '%s\n' "${headers[@]}" | grep -v ggml)
   printf '%s\n' "${headers[@]}" | xargs -r -P "$jobs" -I HEADER g++ -std=c++20 -fsyntax-only -fno-exceptions -fno-rtti \
     -Iinclude "${eigen% }" "${peers[@]}" -include HEADER -x c++ /dev/null
+  # Under C++17, a public header gives one error, which says that C++20 is needed.
+  printf '%s\n' "${headers[@]}" | grep -v '/detail/\|version.hpp' | xargs -r -P "$jobs" -I HEADER sh -c '
+    errors=$(g++ -std=c++17 -fsyntax-only "$@" -include "$0" -x c++ /dev/null 2>&1 | grep error: | cut -d " " -f 2-6)
+    [ "$errors" = "fatal error: posenc needs C++20:" ] || { echo "$0 under C++17: $errors" | head -n 3; exit 1; }
+  ' HEADER -Iinclude "${eigen% }" "${peers[@]}"
 }
 
 lint_sources() {

@@ -1,31 +1,35 @@
-# ./dev package: makes the archive, then builds and runs an outside project from each way of getting posenc.
+# ./dev package: makes the archive, then builds and runs an outside project from each way of getting posenc. Between
+# them, the four ways cover both compilers with both ends of the range of xsimd.
 
 package() {
   need g++ clang-19 cmake ninja-build git pkg-config libxsimd-dev
+  need_newest_libraries
   local work=$PWD/build/package
+  local clang=(-DCMAKE_CXX_COMPILER=clang++-19)
+  # Fetched headers and sources get the consumer's compiler and warnings.
+  local warnings=(-DCMAKE_CXX_FLAGS="-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror")
   rm -rf "$work"
   cmake -S . -B "$work/posenc" -G Ninja -DPOSENC_DEVELOP=OFF --log-level=WARNING >/dev/null
 
   cmake --install "$work/posenc" --prefix "$work/installed" >/dev/null
   mv "$work/installed" "$work/moved prefix"
-  consume installed -DCMAKE_PREFIX_PATH="$work/moved prefix"
+  consume installed system -DCMAKE_PREFIX_PATH="$work/moved prefix" "${warnings[@]}"
 
   cpack --config "$work/posenc/CPackConfig.cmake" -B "$work" >/dev/null
   local archive=("$work"/posenc-*.tar.gz)
   tar -xf "${archive[0]}" -C "$work"
-  consume archive -DCMAKE_PREFIX_PATH="${archive[0]%.tar.gz}"
+  consume archive system -DCMAKE_PREFIX_PATH="${archive[0]%.tar.gz}" "${clang[@]}" "${warnings[@]}"
 
-  # A repository of the files as they stand, committed or not.
-  mkdir "$work/repository"
-  cp -r CMakeLists.txt LICENSE cmake include src "$work/repository"
-  git -C "$work/repository" init --quiet --initial-branch main
-  git -C "$work/repository" add .
-  git -C "$work/repository" -c user.name=posenc -c user.email=posenc@localhost commit --quiet --message posenc
-  # Fetched headers and sources get the consumer's compiler and warnings.
-  consume fetched -DGIT_URL="file://$work/repository" -DGIT_TAG=main -DCMAKE_CXX_COMPILER=clang++-19 \
-    -DCMAKE_CXX_FLAGS="-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror"
+  # The files as they stand, committed or not.
+  make_repository "$work/repository" CMakeLists.txt LICENSE cmake include src
+  consume fetched 14 -DGIT_URL="file://$work/repository" -DGIT_TAG=main "${clang[@]}" "${warnings[@]}" \
+    -DCMAKE_PREFIX_PATH="$PWD/build/newest"
 
-  programs=header_only consume subdirectory -DSOURCE_DIR="$PWD"
+  # The README's recipe on a machine without xsimd: nothing installed can be found, so it is downloaded.
+  (cd build/newest && make_repository "$work/xsimd" include/xsimd)
+  consume subdirectory 14 -DSOURCE_DIR="$PWD" "${warnings[@]}" \
+    -DCMAKE_FIND_ROOT_PATH="$work/nothing" -DCMAKE_FIND_ROOT_PATH_MODE_{INCLUDE,PACKAGE}=ONLY \
+    -DPOSENC_XSIMD_REPOSITORY="file://$work/xsimd" -DPOSENC_XSIMD_COMMIT="$(git -C "$work/xsimd" rev-parse HEAD)"
 
   local flags
   read -ra flags < <(PKG_CONFIG_PATH="${archive[0]%.tar.gz}/share/pkgconfig" pkg-config --cflags posenc)
@@ -34,13 +38,29 @@ package() {
   echo "package: pkg-config works; the archive is ${archive[0]#"$PWD/"}"
 }
 
-# consume NAME CMAKE_ARG...
+# make_repository FOLDER PATH...
+make_repository() {
+  mkdir "$1"
+  cp -r --parents "${@:2}" "$1"
+  git -C "$1" init --quiet --initial-branch main
+  git -C "$1" add .
+  git -C "$1" -c user.name=posenc -c user.email=posenc@localhost commit --quiet --message posenc
+}
+
+# consume NAME XSIMD CMAKE_ARG... XSIMD is the major version that must be found, or `system`.
 consume() {
-  local folder=build/package/consumer-$1 program instruction_set
-  cmake -S tests/packaging/consumer -B "$folder" -G Ninja "${@:2}" --log-level=WARNING >/dev/null
-  for program in ${programs:-header_only dispatched}; do
-    cmake --build "$folder" --parallel "$jobs" --target "$program" -- --quiet
-    instruction_set=$("$folder/$program")
-    echo "package: $1, $program runs on $instruction_set"
-  done
+  local folder=build/package/consumer-$1 xsimd=$2 baseline=sse2
+  [[ $xsimd != system ]] || xsimd=$(pkg-config --modversion xsimd | cut -d . -f 1)
+  [[ $(uname -m) != aarch64 ]] || baseline=neon
+  cmake -S tests/packaging/consumer -B "$folder" -G Ninja "${@:3}" -DXSIMD_MAJOR="$xsimd" --log-level=WARNING >/dev/null
+  cmake --build "$folder" --parallel "$jobs" -- --quiet
+  expect_instruction_set "$folder/header_only" $baseline
+  expect_instruction_set "$folder/dispatched" "$(best_instruction_set)"
+}
+
+expect_instruction_set() {
+  local printed
+  printed=$("$1")
+  echo "package: ${1#build/package/} runs on $printed"
+  [[ $printed == "$2" ]] || { echo "package: it should run on $2" >&2; return 1; }
 }

@@ -23,7 +23,26 @@ need_build_packages() {
 
 need_clang_and_newest_libraries() {
   need clang-19 libclang-rt-19-dev libomp-19-dev
-  install_once build/newest install_conda xsimd=14.2 eigen=5
+  need_newest_libraries
+}
+
+need_newest_libraries() { install_once build/newest install_conda xsimd=14.2 eigen=5; }
+
+need_windows() {
+  need g++-mingw-w64-x86-64-posix wine wine64 googletest
+  need_newest_libraries  # MinGW must not see /usr/include.
+  export WINEPREFIX=$PWD/build/wine WINEDEBUG=-all POSENC_BEST_INSTRUCTION_SET=$(best_instruction_set)
+  [[ -d $WINEPREFIX ]] || wineboot --init >/dev/null 2>&1
+}
+
+# What posenc::dispatch must choose on this machine, by the kernel's list of the CPU's features.
+best_instruction_set() {
+  cpu_has() { for feature; do grep -qw "$feature" /proc/cpuinfo || return; done; }
+  if [[ $(uname -m) == aarch64 ]]; then echo neon
+  elif ! cpu_has avx2 fma f16c; then echo sse2
+  elif cpu_has avx512{f,cd,dq,bw,vl}; then echo avx512
+  else echo avx2
+  fi
 }
 
 # install_once FOLDER INSTALLER PACKAGE... starts afresh if the last try was cut short or had other packages.

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <type_traits>
 
 #include "posenc/core/detail/checks.hpp"
@@ -14,7 +13,7 @@
 namespace posenc {
 
 /// As a stride: no gaps on this axis.
-inline constexpr std::int64_t packed = std::numeric_limits<std::int64_t>::min();
+inline constexpr std::int64_t packed = INT64_MIN;
 
 /// Channel c of head h of token t is element t * token_stride + h * head_stride + c. A matrix is one head a token.
 struct Shape {

@@ -16,9 +16,10 @@ if(TARGET posenc_native OR TARGET GTest::gtest)
   message(FATAL_ERROR "posenc's own tests and flags reached a consumer")
 endif()
 
-add_executable(header_only main.cpp turn.cpp)
+add_executable(header_only main.cpp rotation.cpp)
 target_link_libraries(header_only PRIVATE posenc::posenc)
 target_compile_options(header_only PRIVATE -fno-exceptions -fno-rtti)
+target_compile_definitions(header_only PRIVATE EXPECTED_XSIMD=${XSIMD_MAJOR})
 
-add_executable(dispatched main.cpp turn.cpp)
+add_executable(dispatched main.cpp rotation.cpp)
 target_link_libraries(dispatched PRIVATE posenc::dispatch)

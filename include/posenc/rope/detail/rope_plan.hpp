@@ -23,12 +23,14 @@ struct RopePlan : FrequencyPlan {
   Layout layout{};
   Axes axes{};
 
+  POSENC_ISA_TAG Status check_coordinate_count(std::int64_t count) const noexcept {
+    if (count == 1 || count == axes.count || pairs() == 0) return {};
+    return Status::error("the positions have {} coordinates a token, but this Rope has {}", count, axes.count);
+  }
+
   // For positions and shifts alike.
   POSENC_ISA_TAG Status check_offsets(const Positions& offsets) const noexcept {
-    if (offsets.axes() != 1 && offsets.axes() != axes.count && pairs() > 0) {
-      return Status::error("the positions have {} coordinates a token, but this Rope has {}", offsets.axes(),
-                           axes.count);
-    }
+    POSENC_TRY(check_coordinate_count(offsets.axes()));
     return offsets.check();
   }
 
