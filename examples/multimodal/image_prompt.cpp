@@ -10,9 +10,10 @@ posenc::Status run_tower(const posenc::VisionTower& tower, const posenc::Grid& g
   const std::int64_t patches = grid.rows * grid.columns;
 
   // The checkpoint's learned table, resized to this image. Its row for a patch is row * grid.columns + column.
-  const std::vector<float> weights(48 * 48 * 1024, 0.5F);
+  const std::int64_t trained = tower.table->grid.rows * tower.table->grid.columns;
+  const std::vector<float> weights(static_cast<std::size_t>(trained * tower.width), 0.5F);
   std::vector<float> resized(static_cast<std::size_t>(patches * tower.width));
-  const posenc::Heads<const float> table(weights.data(), {.tokens = 48 * 48, .dim = tower.width});
+  const posenc::Heads<const float> table(weights.data(), {.tokens = trained, .dim = tower.width});
   const posenc::Heads<float> for_image(resized.data(), {.tokens = patches, .dim = tower.width});
   POSENC_TRY(posenc::resize_grid(table, tower.table->grid, for_image, grid, tower.table->resize));
 

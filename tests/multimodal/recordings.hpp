@@ -23,9 +23,9 @@ inline json recorded(const std::string& name) {
 
 // The input of every recording, `times` over.
 inline std::vector<float> recorded_input(std::int64_t count, std::int64_t times = 1) {
-  std::vector<float> values;
+  std::vector<float> values(static_cast<std::size_t>(count * times));
   for (std::int64_t i = 0; i < count * times; ++i) {
-    values.push_back(static_cast<float>((37 * (i % count) + 11) % 101 - 50) / 64);
+    values[static_cast<std::size_t>(i)] = static_cast<float>((37 * (i % count) + 11) % 101 - 50) / 64;
   }
   return values;
 }

@@ -54,7 +54,7 @@ TEST(ResizeGrid, EachChannelOfAWideStridedTableIsResizedAloneAndOtherTokensAreKe
 }
 
 TEST(ResizeGrid, TheSameGridIsCopiedExactly) {
-  std::vector<float> table = recorded_input(37 * 37);
+  std::vector<float> table = recorded_input(std::int64_t{37} * 37);
   for (const ResizeGridOptions& options :
        {ResizeGridOptions{}, {.alignment = ResizeAlignment::corners}, {.antialias = true}}) {
     std::vector<float> copy(table.size());

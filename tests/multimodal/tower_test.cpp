@@ -153,7 +153,7 @@ TEST(VisionTower, OneThatIsUnknownOrBadIsReportedAndTheTextModelIsRead) {
 }
 
 TEST(VisionTower, AModelThatUsesAKnownTowerInItsOwnWayIsNotSupported) {
-  for (const std::string model : {"minicpmv", "idefics3"}) {
+  for (const std::string model : {"minicpmv", "idefics3", "minimax_m3_vl"}) {
     const std::string config = R"({"vision_config": {"model_type": "siglip_vision_model"}, "model_type": ")" + model;
     EXPECT_NE(tower_in(config + "\"}").unsupported.find(model), std::string::npos);
   }

@@ -34,7 +34,11 @@ inline std::string tower_type(std::string_view model_type, const Setting& config
   if (usual != nullptr && (!usual->any || stated.empty())) return std::string(usual->tower);
   // Checkpoints often name the whole model here.
   const auto* of_stated = find_row<TowerOfModel>(towers_of_models, stated);
-  return of_stated != nullptr && !of_stated->any ? std::string(of_stated->tower) : stated;
+  const std::string type = of_stated != nullptr && !of_stated->any ? std::string(of_stated->tower) : stated;
+  // Some models name CLIP or SigLIP for a tower of their own, with RoPE or another way of resizing its table.
+  const bool has_own_tower = usual == nullptr && find_wrapper(model_type) != nullptr;
+  const bool is_known = find_row<TowerFamily>(tower_families, type) != nullptr;
+  return is_known && has_own_tower ? std::string(model_type) + "_vision" : type;
 }
 
 // `findings` are the tower's alone, and those of `config`.

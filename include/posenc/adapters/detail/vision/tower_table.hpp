@@ -75,6 +75,7 @@ inline constexpr TowerOfModel towers_of_models[] = {  // NOLINT(modernize-avoid-
   {"granite4_vision", "clip_vision_model", true},
   {"kimi_k25", "kimi_k25_vision"},
   {"kimi_vl", "moonvit"},
+  {"lfm2-vl", "siglip2_vision_model", true},
   {"lfm2_vl", "siglip2_vision_model", true},
   {"lighton_ocr", "pixtral", true},
   {"llama4", "llama4_vision_model"},
@@ -102,13 +103,6 @@ inline constexpr TowerOfModel towers_of_models[] = {  // NOLINT(modernize-avoid-
   {"t5gemma2", "siglip_vision_model"},
   {"video_llava", "clip_vision_model", true},
   {"vipllava", "clip_vision_model", true},
-
-  // Not supported. Their files may name SigLIP, but they take the nearest rows of its table.
-  {"idefics2", "idefics2_vision"},
-  {"idefics3", "idefics3_vision"},
-  {"minicpmo", "minicpmo"},
-  {"minicpmv", "minicpmv"},
-  {"smolvlm", "smolvlm_vision"},
 };
 // clang-format on
 
