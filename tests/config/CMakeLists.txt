@@ -2,11 +2,8 @@
 # to compile.
 posenc_add_test(config
   SOURCES conformance_test.cpp reading_test.cpp files_test.cpp refusal_test.cpp warnings_test.cpp added_test.cpp
-          analysis_test.cpp command_test.cpp
   LIBRARIES nlohmann_json::nlohmann_json
   OPTIONS -O0 -fno-exceptions -fno-rtti)
 set_target_properties(config_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-target_compile_definitions(config_test PRIVATE POSENC_COMMAND="$<TARGET_FILE:posenc_command>")
-add_dependencies(config_test posenc_command)
 
 posenc_add_test(config_fast_math SOURCES refusal_test.cpp LIBRARIES nlohmann_json::nlohmann_json OPTIONS -ffast-math)

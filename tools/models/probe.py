@@ -25,6 +25,14 @@ from transformers import PreTrainedConfig, PreTrainedModel
 ATTENTION = re.compile(r"(?<!Linear)(?<!Lightning)(?<!Cross)(?<!Delta)(Attention|MLA)$")
 SAMPLES = 7
 NOPE: Json = {"pairs": 0}
+# Text models whose class cannot be told from its name or its config class.
+MODEL_CLASSES = {
+    "dia_decoder": "DiaDecoder",
+    "dia_encoder": "DiaEncoder",
+    "mimi": "MimiTransformerModel",
+    "t5_gemma_module": "T5GemmaDecoder",
+    "t5gemma2_text": "T5Gemma2TextEncoder",
+}
 # What each probing token is for.
 ORIGIN, FRONT, BACK, TIME, HEIGHT, WIDTH, CHECK, LAST = range(8)
 
@@ -53,6 +61,8 @@ class Weightless(TorchFunctionMode):
 def text_model_class(config: PreTrainedConfig) -> type[PreTrainedModel]:
     name = type(config).__module__.replace("configuration_", "modeling_")
     __import__(name)
+    if config.model_type in MODEL_CLASSES:
+        return getattr(sys.modules[name], MODEL_CLASSES[config.model_type])
     classes = [
         value
         for key, value in vars(sys.modules[name]).items()
@@ -65,7 +75,7 @@ def text_model_class(config: PreTrainedConfig) -> type[PreTrainedModel]:
 
 def build(config: PreTrainedConfig) -> nn.Module:
     config._attn_implementation = "eager"
-    if (getattr(config, "pad_token_id", None) or 0) >= config.vocab_size:  # So in Idefics 3's defaults.
+    if (getattr(config, "pad_token_id", None) or 0) >= getattr(config, "vocab_size", 1):  # So in Idefics 3's defaults.
         config.pad_token_id = 0
     with (
         torch.device("meta"),
@@ -92,8 +102,8 @@ def build(config: PreTrainedConfig) -> nn.Module:
 
 def attention_in(block: nn.Module) -> nn.Module | None:
     """The innermost self-attention module of a block, if it has one."""
-    for child in block.children():
-        if (found := attention_in(child)) is not None:
+    for name, child in block.named_children():
+        if name not in ("cross_attn", "encoder_attn") and (found := attention_in(child)) is not None:
             return found
     return block if ATTENTION.search(type(block).__name__) else None
 
@@ -102,6 +112,20 @@ def blocks_of(model: nn.Module) -> nn.ModuleList:
     stacks = {name: module for name, module in model.named_modules() if isinstance(module, nn.ModuleList)}
     named = [name for name in stacks if name.split(".")[-1] in ("layers", "layer", "h", "blocks")]
     return stacks[min(named, key=lambda name: name.count("."))]
+
+
+def adapt_speech_model(model: nn.Module, offered: Json) -> None:
+    """Speech models take several codes a token, and some count the positions themselves."""
+    model_type, position_ids = model.config.model_type, offered["position_ids"]
+    if model_type in ("csm", "kyutai_speech_to_text", "mimi"):
+        embeddings = torch.zeros(*offered.pop("input_ids").shape, model.config.hidden_size)
+        offered["hidden_states" if model_type == "mimi" else "inputs_embeds"] = embeddings
+    if model_type == "dia_decoder":
+        offered["input_ids"] = offered["input_ids"][..., None].repeat(1, 1, model.config.num_channels)
+    if model_type in ("csm_depth_decoder_model", "dia_encoder"):
+        del offered["position_ids"]
+        rotary = model.rotary_emb
+        rotary.forward = lambda states, *_args, **_kwargs: type(rotary).forward(rotary, states, position_ids)
 
 
 def block_arguments(model: nn.Module, position_ids: Tensor) -> list[Json]:
@@ -128,8 +152,9 @@ def block_arguments(model: nn.Module, position_ids: Tensor) -> list[Json]:
         offered["image_attention_mask"] = torch.ones(1, tokens, 1)
         for gate in model.gated_cross_attn_layers:
             gate.forward = lambda hidden_states, *_args, **_kwargs: hidden_states
-    if model.config.model_type == "t5gemma2_decoder":
+    if model.config.model_type in ("t5gemma2_decoder", "t5_gemma_module", "moonshine_streaming"):
         offered["encoder_hidden_states"] = torch.zeros(1, 1, model.config.hidden_size)
+    adapt_speech_model(model, offered)
     if model.config.model_type == "roformer":  # Takes no positions, but its table does.
         table = model.encoder.embed_positions
         table.forward = lambda *_args: table.weight[position_ids[0]]
@@ -165,6 +190,8 @@ class Attention:
         for name in ("mla_scale_q_lora", "mla_scale_kv_lora"):  # LongCat's; not due to position
             if hasattr(module, name):
                 setattr(module, name, 1.0)
+        if config.model_type == "openai_privacy_filter":  # It puts the softmax scale on the query and the key.
+            module.scaling = 1.0
 
     def softmax_scale_factor(self) -> float:
         if hasattr(sys.modules[type(self.module).__module__], "yarn_apply_mscale"):

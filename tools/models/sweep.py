@@ -3,7 +3,7 @@
 Usage: python sweep.py [--check] [FAMILY ...]    (default: all; the others keep their recorded results)
 
 The families are the model types in the causal-LM and image-text-to-text mappings whose text model
-holds rotary code, and the common encoders. A run is [family, variant, config, layers, cycle]:
+holds rotary code, the common encoders, and the speech models. A run is [family, variant, config, layers, cycle]:
 "config" indexes "configs", to which the family is added as "model_type", and layer i does what
 "rotations"[cycle[i % len(cycle)]] says, in a sequence of "length" tokens.
 
@@ -26,7 +26,7 @@ from generate import DATA, Json, load_text_config, prepare_transformers
 from probe import measure_model
 from transformers.models.auto import modeling_auto
 from transformers.models.auto.configuration_auto import CONFIG_MAPPING, model_type_to_module_name
-from variants import ASSISTANTS, COMMON, ENCODERS, FLAT, NEEDED, OWN, PHIMOE, SIZES, YARN, as_transformers_reads
+from variants import ASSISTANTS, COMMON, ENCODERS, FLAT, NEEDED, OWN, PHIMOE, SIZES, SPEECH_AND_OTHERS, YARN, as_transformers_reads
 
 LENGTH = 2000
 POSITION_KEY = re.compile(
@@ -58,6 +58,7 @@ def families() -> dict[str, str]:
         *modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES,
         *modeling_auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES,
         *ENCODERS,
+        *SPEECH_AND_OTHERS,
     }
     text_types = {name: text_type_of(name) for name in sorted(names)}
     return {name: text for name, text in text_types.items() if holds_rotary_code(text)}

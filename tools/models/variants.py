@@ -8,6 +8,22 @@ FULL, SLIDING, LINEAR = "full_attention", "sliding_attention", "linear_attention
 
 # Families outside the two text-generation mappings that are swept too.
 ENCODERS = ["esm", "esmc", "eurobert", "jina_embeddings_v3", "modernbert", "modernvbert", "nomic_bert"]
+SPEECH_AND_OTHERS = [
+    "csm",
+    "csm_depth_decoder_model",
+    "dia_decoder",
+    "dia_encoder",
+    "glm_image_text",
+    "higgs_audio_v2",
+    "kyutai_speech_to_text",
+    "mimi",
+    "moonshine",
+    "moonshine_streaming",
+    "openai_privacy_filter",
+    "t5_gemma_module",
+    "t5gemma2_text",
+    "voxtral_realtime_text",
+]
 # They hold no rotary code, but wrap a text model that does.
 ASSISTANTS = ["gemma4_assistant", "gemma4_unified_assistant"]
 # Wrappers that take the text model's settings at the top level when there is no "text_config".
@@ -24,6 +40,7 @@ NEEDED: dict[str, Json] = {
     "dots1": {"n_routed_experts": 2, "n_shared_experts": 1, "num_experts_per_tok": 1},
     "esm": {"vocab_size": 33, "pad_token_id": 1, "position_embedding_type": "rotary"},
     "glm4_moe": {"head_dim": 128},
+    "glm_image_text": {"partial_rotary_factor": 0.5},
     "glm4v_moe_text": {"head_dim": 128},
     "glm4v_text": {"partial_rotary_factor": 0.5},
     "hunyuan_v1_dense": {"head_dim": 128},
@@ -33,6 +50,7 @@ NEEDED: dict[str, Json] = {
     "minimax": {"head_dim": 128},
     "ministral": {"head_dim": 128},
     "mixtral": {"head_dim": 128},
+    "moonshine_streaming": {"num_key_value_heads": 8},
     "nemotron": {"num_key_value_heads": 2},
     "qwen3_omni_moe_text": {"head_dim": 128},
     "qwen4_exp_text": {
@@ -45,6 +63,8 @@ NEEDED: dict[str, Json] = {
     "recurrent_gemma": {"max_position_embeddings": 8192},
     "roformer": {"max_position_embeddings": 2048},
     "step3p5": {"sliding_window": 512},
+    "t5_gemma_module": {"dropout_rate": 0.0, "cross_attention_hidden_size": 2304},
+    "t5gemma2_text": {"dropout_rate": 0.0},
     # These rotate only when asked to.
     "bamba": {"attn_layer_indices": [2, 5]},
     "granitemoehybrid": {

@@ -2,18 +2,15 @@
 // Needs nlohmann/json; posenc.hpp does not include it.
 #pragma once
 
-#include <array>
 #include <filesystem>
-#include <fstream>
 #include <nlohmann/json.hpp>
-#include <optional>
 #include <string>
 #include <string_view>
-#include <system_error>
 #include <utility>
 #include <vector>
 
 #include "posenc/adapters/detail/doubts.hpp"
+#include "posenc/adapters/detail/hugging_face/config_file.hpp"
 #include "posenc/adapters/detail/hugging_face/json_text.hpp"
 #include "posenc/adapters/detail/hugging_face/reader.hpp"
 #include "posenc/adapters/detail/vision/reader.hpp"
@@ -71,28 +68,10 @@ inline Result<ModelPositions> read_text(std::string_view text, const Options& op
 /// From a config.json or params.json, or a model's folder that holds one; of both, config.json. Fails as read_text
 /// does, and if the file cannot be read. The message starts with the path.
 inline Result<ModelPositions> read_file(const std::filesystem::path& path, const Options& options = {}) {
-  std::error_code error;
-  std::filesystem::path file = path;
-  if (is_directory(path, error)) {
-    const bool has_only_params = !exists(path / "config.json", error) && exists(path / "params.json", error);
-    file /= has_only_params ? "params.json" : "config.json";
-  }
-  const auto failure = [&file](const std::string& cause) { return Error{file.string() + ": " + cause}; };
-  const std::filesystem::file_status status = std::filesystem::status(file, error);
-  if (error) return failure(error.message());
-  if (is_regular_file(status) && file_size(file, error) > detail::max_config_bytes) return failure(detail::too_large);
-
-  // A pipe has no size, so the limit is kept while reading too.
-  std::ifstream stream(file, std::ios::binary);
-  std::string text;
-  std::array<char, 4096> chunk{};
-  while (stream && text.size() <= detail::max_config_bytes) {
-    stream.read(chunk.data(), std::ssize(chunk));
-    text.append(chunk.data(), detail::to_size(stream.gcount()));
-  }
-  if (stream.bad() || (stream.fail() && !stream.eof())) return failure("it cannot be read");
-  Result<ModelPositions> positions = read_text(text, options);
-  if (!positions.ok()) return failure(positions.message());
+  const std::filesystem::path file = detail::config_file(path);
+  const Result<std::string> text = detail::read_config_text(file);
+  Result<ModelPositions> positions = text.ok() ? read_text(text.value(), options) : Error{text.message()};
+  if (!positions.ok()) return Error{file.string() + ": " + positions.message()};
   return positions;
 }
 

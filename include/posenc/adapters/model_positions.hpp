@@ -10,6 +10,7 @@
 
 #include "posenc/absolute/learned.hpp"
 #include "posenc/absolute/sinusoidal.hpp"
+#include "posenc/core/detail/isa.hpp"
 #include "posenc/core/layout.hpp"
 #include "posenc/multimodal/prompt.hpp"
 #include "posenc/multimodal/vision_tower.hpp"
@@ -54,8 +55,11 @@ struct LayerPositions {
   /// Layers with the same number can share one Angles, at any length. Numbers count from 0 in the order of first use;
   /// -1 if the layer does not rotate. Each layer still rotates with its own layout.
   std::int64_t angles_group = -1;
-  /// Nothing if the layer has no indexer of its own.
+  /// Nothing if the layer has no indexer of its own, or one that does not rotate.
   std::optional<IndexerPositions> indexer{};
+  /// The base that the weights were trained with. It differs from `base` if a given scaling has its own rope_theta, or
+  /// if the file records original_rope_theta, as posenc::extend does. 0 if the layer does not rotate.
+  double trained_base = 0;
 
   /// The first rotated channel of a head.
   [[nodiscard]] std::int64_t rotary_offset() const noexcept {
@@ -92,6 +96,9 @@ struct ModelPositions {
   PromptRule prompt_rule{};
   /// The vision tower, if the file has one. Check its `unsupported` before use.
   std::optional<VisionTower> vision{};
+  /// Whether this format's Q and K weights are permuted from the Hugging Face checkpoint's, so that the same model has
+  /// the other pairing there: Llama in GGUF, or in Meta's params.json.
+  bool permuted_weights = false;
 
   /// Each token's coordinates, and the position at which decoding goes on. See posenc::prompt_positions.
   [[nodiscard]] Result<PromptPositions> prompt_positions(std::span<const Segment> prompt) const {
@@ -103,8 +110,8 @@ struct ModelPositions {
 
   /// The coordinates of some of the tokens, into the caller's buffer and without allocating.
   template <detail::PositionList Buffer>
-  Status prompt_positions(std::span<const Segment> prompt, const Range& tokens, Buffer&& buffer,
-                          std::int64_t axis_stride = 0) const noexcept {
+  POSENC_ISA_TAG Status prompt_positions(std::span<const Segment> prompt, const Range& tokens, Buffer&& buffer,
+                                         std::int64_t axis_stride = 0) const noexcept {
     return posenc::prompt_positions(prompt_rule, prompt, tokens, buffer, axis_stride);
   }
 };

@@ -28,10 +28,11 @@ inline bool is_known_type(std::string_view name) {
   return find_family(name) != nullptr || find_wrapper(name) != nullptr;
 }
 
-// Meta's and Mistral's params.json name no model. Empty for any other file, such as DeepSeek's with the same sizes.
+// Meta's and Mistral's params.json name no model. Empty for any other file, such as DeepSeek's or torchchat's.
 inline std::string type_of_params(const Setting& config) {
   const bool has_sizes = has_any(config, {"dim"}) && has_any(config, {"n_layers"}) && has_any(config, {"n_heads"});
-  if (!has_sizes || has_any(config, {"architectures", "inter_dim", "moe_inter_dim"})) return {};
+  if (!has_sizes || has_any(config, {"architectures", "inter_dim", "moe_inter_dim", "n_local_heads", "rope_base"}))
+    return {};
   if (has_any(config, {"multiple_of", "use_scaled_rope", "ffn_dim_multiplier", "moe_args"})) return "meta_params";
   return has_any(config, {"hidden_dim", "moe", "yarn", "sliding_window", "head_dim"}) ? "mistral_params"
                                                                                       : "meta_params";
@@ -40,7 +41,9 @@ inline std::string type_of_params(const Setting& config) {
 // The model type that a config states, or that its other keys give away.
 inline std::string type_of(const Setting& config) {
   std::string stated = config.peek("model_type").text_or_empty();
-  if (is_known_type(stated) || find_refusal(stated) != nullptr) return stated;
+  // The first LLaVA and Grok 2 were published under model types that mean another model in Transformers.
+  const bool may_mislead = is_one_of(stated, {"llava", "git"}) && !has_any(config, {"text_config"});
+  if (!may_mislead && (is_known_type(stated) || find_refusal(stated) != nullptr)) return stated;
   if (std::string type = type_of_class(config); !type.empty()) return type;
   return stated.empty() || stated == "transformer" ? type_of_params(config) : stated;
 }

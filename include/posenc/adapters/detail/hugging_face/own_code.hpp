@@ -19,12 +19,16 @@ struct NamesOfType {
 namespace table {
 
 // clang-format off
-// vLLM picks these models by their class, and some of their files have no model_type.
+// vLLM picks these models by their class, and some of their files have no model_type, or a wrong one.
 inline constexpr NamesOfType classes[] = {  // NOLINT(modernize-avoid-c-arrays)
   {"alice_ai", "AliceAIForCausalLM"},
   {"domyn_edge", "DomynEdgeForCausalLM"},
+  {"grok-1", "Grok1ForCausalLM Grok1ModelForCausalLM"},
   {"k2_horizon", "K2HorizonForCausalLM"},
   {"kolibri1", "Kolibri1ForCausalLM"},
+  {"llava_llama", "LlavaLlamaForCausalLM"},
+  {"llava_mistral", "LlavaMistralForCausalLM"},
+  {"llava_qwen2", "LlavaQwenForCausalLM"},
   {"longcat_flash", "LongcatFlashForCausalLM LongcatFlashNgramForCausalLM"},
   {"minicpm", "MiniCPMForCausalLM"},
   {"minicpm3", "MiniCPM3ForCausalLM"},

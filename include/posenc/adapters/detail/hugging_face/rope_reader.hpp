@@ -82,6 +82,10 @@ class RopeReader {
 
     const RopeGeometry geometry(model_, plan, found, keys, scaling_block);
     LayerPositions layer{.head_dim = plan.head_dim, .base = geometry.base(), .type = plan.type};
+    layer.trained_base =
+        is_replaced ? RopeGeometry(model_, plan, found, found.block.keys, scaling_block).base() : layer.base;
+    if (found.takes_new_scaling)
+      layer.trained_base = model_["original_rope_theta"].above(1).value_or(layer.trained_base);
     RopeOptions options{.dim = geometry.width(), .base = layer.base, .layout = geometry.layout()};
     if (model_.findings.failed()) return layer;
 
@@ -96,7 +100,7 @@ class RopeReader {
     layer.factor = scaling.factor;
     layer.softmax_scale_factor = scaling.softmax_factor;
     if (plan.has_indexer.value_or(false)) layer.indexer = read_indexer(options, scaling_block);
-    note_window(scaling, found.takes_new_scaling);
+    if (found.takes_new_scaling) note_window(scaling, layer.base > layer.trained_base);
     return layer;
   }
 
@@ -141,10 +145,11 @@ class RopeReader {
     return IndexerPositions{create(options, source), head_dim};
   }
 
-  void note_window(const ScalingRead& scaling, bool sees_whole_window) {
-    if (!scaling.trained_length || !sees_whole_window) return;
+  // A raised base covers more than the scaling alone says.
+  void note_window(const ScalingRead& scaling, bool has_raised_base) {
+    if (!scaling.trained_length) return;
     trained_length_ = std::min(*scaling.trained_length, trained_length_.value_or(max_length));
-    if (!scaling.stretch) return;
+    if (!scaling.stretch || has_raised_base) return;
     const double covered = static_cast<double>(*scaling.trained_length) * *scaling.stretch;
     if (static_cast<double>(model_.sizes.length) <= covered + 1) return;
     model_.findings.warn("max_position_embeddings is " + std::to_string(model_.sizes.length) + ", beyond the " +

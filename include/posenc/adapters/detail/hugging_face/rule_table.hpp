@@ -75,7 +75,7 @@ inline constexpr Row rows[] = {  // NOLINT(modernize-avoid-c-arrays)
   {"mimo_v2 mimo_v2_flash", {.layers = mimo_v2_layers, .block = mimo_v2_block}},
   {"minimax", {.layers = minimax}},
   {"minimax_m3_vl_text", {.layers = minimax_m3}},
-  {"mistral_params", {.configure = mistral_params}},
+  {"mistral_params", {.configure = mistral_params, .finish = mistral_params_weights}},
   {"mllama_text_model", {.layers = mllama}},
   {"modernbert modernbert-decoder", {.layers = modernbert}},
   {"molmo2_text", {.layers = molmo2}},

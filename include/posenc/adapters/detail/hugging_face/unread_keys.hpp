@@ -47,7 +47,7 @@ inline bool repeats_what_holds(std::string_view key, const Setting& setting, con
   if (key == "alibi") return setting.equals(Json(added.alibi.has_value()));
   if (key == "static_position_embeddings") return setting.equals(Json(added.sinusoidal.has_value()));
   if (key == "extra_pos_embeddings") return setting.equals(Json(added.learned ? added.learned->offset : 0));
-  if (key == "rope_full_precision") return true;
+  if (is_one_of(key, {"offset_alibi", "rope_full_precision"})) return true;  // Neither changes an encoding.
   if (contains(key, "max_position") && setting.is_number()) {
     return setting.equals(Json(positions.trained_length)) || setting.equals(Json(positions.configured_length));
   }

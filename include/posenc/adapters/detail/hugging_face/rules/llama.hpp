@@ -38,9 +38,13 @@ inline void assume_length(TextModel& model, std::int64_t length) {
   model["max_seq_len"].warn("a window of " + std::to_string(length) + " tokens is assumed");
 }
 
+inline bool has_llama4_keys(const TextModel& model) {
+  return model["moe_args"].given() || model["nope_layer_interval"].given();
+}
+
 // The file only says whether there is Llama 3's scaling. Its settings are constants in Meta's code.
 inline void meta_params(TextModel& model) {
-  const bool is_llama4 = model["moe_args"].given() || model["nope_layer_interval"].given();
+  const bool is_llama4 = has_llama4_keys(model);
   if (model["nope_layer_interval"].given()) {
     model.family.pattern = {Full::last_of_period, 4, "nope_layer_interval"};
     model.family.rotating = Rotating::listed;
@@ -65,6 +69,11 @@ inline void meta_params(TextModel& model) {
 
 inline void meta_params_layers(const TextModel& model, ModelPositions& positions) {
   describe_llama4_layers(model, positions, false, 0);
+  positions.permuted_weights = !has_llama4_keys(model);
+}
+
+inline void mistral_params_weights(const TextModel& model, ModelPositions& positions) {
+  positions.permuted_weights = model.family.head != HeadWidth::latent;
 }
 
 inline void mistral_params(TextModel& model) {
