@@ -1,0 +1,201 @@
+// Describes what no rotation accounts for: where it is wrong, and the cause if it is a common one. Not public.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "posenc/testing/detail/pair_response.hpp"
+#include "posenc/testing/detail/probe.hpp"
+#include "posenc/testing/detail/rotation_model.hpp"
+#include "posenc/testing/detail/wording.hpp"
+
+namespace posenc::detail::probing {
+
+// For a kernel that does no work at all.
+inline std::optional<std::string> idle_cause(const Prober& prober, const Trial& trial) {
+  const auto all_are = [&](float value) {
+    return std::all_of(trial.output.begin(), trial.output.end(), [&](float own) { return own == value; });
+  };
+  if (all_are(0)) return "the kernel writes only zeros";
+  if (all_are(not_finite)) return "the kernel writes only NaN or infinity";
+  for (std::size_t row = 0; row < trial.tokens.size() * prober.heads; ++row) {
+    const float* const input = prober.trial_input(row / prober.heads, row % prober.heads);
+    if (!std::equal(input, input + prober.head_dim, &trial.output[row * prober.head_dim])) return std::nullopt;
+  }
+  return "the kernel writes nothing: its output is its input";
+}
+
+// For a kernel that rotates as `model` does, but takes each token for another.
+inline std::optional<std::string> token_order_cause(const Prober& prober, const Trial& trial,
+                                                    const RotationModel& model) {
+  const std::vector<Coordinates>& given = trial.tokens;
+  const auto fits = [&](auto coordinate_of) {
+    std::vector<Coordinates> taken(given.size());
+    for (std::size_t token = 0; token < given.size(); ++token) {
+      for (std::size_t axis = 0; axis < prober.axes; ++axis) taken[token][axis] = coordinate_of(token, axis);
+    }
+    return compare(prober, trial, taken, 1, model, 2).count == 0;
+  };
+  using Index = std::size_t;
+  if (fits([&](Index token, Index axis) { return given[token][axis]; })) return std::nullopt;
+  if (fits([](Index token, Index /*axis*/) { return static_cast<std::int64_t>(token); })) {
+    return "the kernel ignores the positions, and uses each token's index";
+  }
+  if (fits([&](Index token, Index axis) { return given[0][axis] + static_cast<std::int64_t>(token); })) {
+    return "the kernel reads only the first position, and takes the others to follow it";
+  }
+  if (fits([&](Index /*token*/, Index axis) { return given[0][axis]; })) return "every token gets the first position";
+  if (fits([&](Index token, Index axis) { return given[token * prober.heads % given.size()][axis]; })) {
+    return "the kernel takes the values for [heads, tokens, head_dim], not [tokens, heads, head_dim]";
+  }
+  return std::nullopt;
+}
+
+// For pairs whose matrices are made of the right cosines and sines, but wrongly.
+inline std::optional<Fault> formula_fault(const Response& response, const RotationModel& model) {
+  const std::size_t pairs = model.pairs.size();
+  const std::size_t samples = (std::min)(lowest_positions, response.positions.size());
+  const auto holds = [&](auto rule) {
+    for (std::size_t pair = 0; pair < pairs; ++pair) {
+      for (std::size_t at = 0; at < samples; ++at) {
+        const auto position = static_cast<double>(response.positions[at]);
+        const PairSample& m = response.pairs[pair].samples[at];
+        const double magnitude = model.pairs[pair].magnitude;
+        const auto is = [&](double value, double expected) {
+          return std::abs(value - magnitude * expected) <= bfloat16.value_error() * magnitude;
+        };
+        const auto angle = [&](std::size_t of) { return position * model.pairs[of].frequency; };
+        if (!rule(m, pair, angle, is)) return false;
+      }
+    }
+    return true;
+  };
+  const auto has_matrix = [&](auto matrix) {
+    return holds([&](const PairSample& m, std::size_t pair, auto angle, auto is) {
+      const std::array<double, 4> expected = matrix(std::cos(angle(pair)), std::sin(angle(pair)));
+      return is(m.xx, expected[0]) && is(m.xy, expected[1]) && is(m.yx, expected[2]) && is(m.yy, expected[3]);
+    });
+  };
+  using Matrix = std::array<double, 4>;
+  using MatrixOf = Matrix (*)(double cos, double sin);
+  if (has_matrix(MatrixOf{[](double c, double s) { return Matrix{c, -s, s, c}; }})) return std::nullopt;
+
+  const double gain = model.pairs.front().magnitude;
+  const std::array<std::pair<MatrixOf, const char*>, 5> mistakes{{
+      {[](double c, double s) { return Matrix{c, s, s, c}; }, "sin is added in both channels of a pair"},
+      {[](double c, double s) { return Matrix{c, -s, -s, c}; }, "sin is subtracted in both channels of a pair"},
+      {[](double c, double s) { return Matrix{s, -c, c, s}; }, "cos and sin are swapped"},
+      {[](double c, double s) { return Matrix{-c, s, -s, -c}; }, "every rotated value is negated"},
+      {[](double c, double s) { return Matrix{c, -s, 0, 1}; }, "only the first channel of a pair is written"},
+  }};
+  for (const auto& [matrix, cause] : mistakes) {
+    if (has_matrix(matrix)) return Fault{FaultKind::other, cause};
+  }
+  if (has_matrix([&](double c, double s) { return Matrix{c, -s, gain * s * c, c - gain * s * s}; })) {
+    return Fault{FaultKind::other, "a pair's second channel is computed from the first after that was overwritten"};
+  }
+
+  if (has_matrix([&](double c, double s) { return Matrix{c, -s / gain, s / gain, c}; })) {
+    return Fault{FaultKind::magnitude, words("the magnitude, {}, is applied to cos but not to sin", {gain})};
+  }
+  if (has_matrix([&](double c, double s) { return Matrix{c / gain, -s, s, c / gain}; })) {
+    return Fault{FaultKind::magnitude, words("the magnitude, {}, is applied to sin but not to cos", {gain})};
+  }
+
+  const std::size_t start = model.pairs.front().channels.first;
+  const bool interleaved = model.pairs.front().channels.second == start + 1;
+  const auto reads_other_table = [&](const PairSample& m, std::size_t pair, auto angle, auto is) {
+    const auto entry = [&](std::size_t channel) { return (channel - start) / (interleaved ? 1 : 2) % pairs; };
+    const double x = angle(entry(model.pairs[pair].channels.first));
+    const double y = angle(entry(model.pairs[pair].channels.second));
+    return is(m.xx, std::cos(x)) && is(m.xy, -std::sin(x)) && is(m.yx, std::sin(y)) && is(m.yy, std::cos(y));
+  };
+  if (!holds(reads_other_table)) return std::nullopt;
+  return Fault{FaultKind::layout, interleaved
+                                      ? "pairs are interleaved, but cos and sin are laid out for half-split pairs"
+                                      : "pairs are half-split, but cos and sin are laid out for interleaved pairs"};
+}
+
+// For a table that is too short, or an index that wraps: a lower position that rotates just as `position` does.
+inline std::optional<std::int64_t> twin_position(const Response& response, std::int64_t position) {
+  const auto place = std::lower_bound(response.positions.begin(), response.positions.end(), position);
+  if (place == response.positions.end()) return std::nullopt;
+  const auto at = static_cast<std::size_t>(place - response.positions.begin());
+  for (std::size_t lower = 0; lower < at && !response.pairs.empty(); ++lower) {
+    const auto is_alike = [&](const PairResponse& pair) {
+      return pair.samples[at].radius > 0 && pair.samples[lower].angle == pair.samples[at].angle;
+    };
+    if (std::all_of(response.pairs.begin(), response.pairs.end(), is_alike)) return response.positions[lower];
+  }
+  return std::nullopt;
+}
+
+inline std::vector<std::size_t> nonzero(const std::vector<std::size_t>& counts) {
+  std::vector<std::size_t> indices;
+  for (std::size_t index = 0; index < counts.size(); ++index) {
+    if (counts[index] > 0) indices.push_back(index);
+  }
+  return indices;
+}
+
+// Which tokens are wrong: by their positions if the wrong ones are the highest, else by their places in the call.
+inline std::string wrong_token_words(const Prober& prober, const Trial& trial, const Mismatch& mismatch,
+                                     const Response& response) {
+  const std::vector<std::size_t> tokens = nonzero(mismatch.by_token);
+  if (tokens.size() == trial.tokens.size()) return "at every position";
+  const auto highest = [&](std::size_t token) {
+    return *std::max_element(trial.tokens[token].data(), trial.tokens[token].data() + prober.axes);
+  };
+  std::int64_t first = max_position;
+  std::int64_t last = 0;
+  for (const std::size_t token : tokens) {
+    first = (std::min)(first, highest(token));
+    last = (std::max)(last, highest(token));
+  }
+  std::size_t between = 0;
+  for (std::size_t token = 0; token < trial.tokens.size(); ++token) {
+    between += highest(token) >= first && highest(token) <= last ? 1 : 0;
+  }
+  if (tokens.size() == 1 || between != tokens.size()) {
+    return words("in {} of {}", {listed("token", tokens), trial.tokens.size()});
+  }
+  const std::optional<std::int64_t> twin = twin_position(response, first);
+  return words("at the positions probed from {} to {}{}",
+               {first, last, twin ? words(" (position {} rotates like position {})", {first, *twin}) : ""});
+}
+
+// Where the trials depart from a model, and the worst value. Some trial must.
+inline std::string describe_mismatch(const Prober& prober, const std::vector<Trial>& trials,
+                                     const std::vector<Mismatch>& mismatches, const Response& response) {
+  std::size_t first = 0;
+  while (mismatches[first].count == 0) ++first;
+  const Trial& trial = trials[first];
+  const Mismatch& mismatch = mismatches[first];
+  std::string text = "values are wrong ";
+  if (first > 0) text += words("in a call with {}, ", {trial.name});
+  text += wrong_token_words(prober, trial, mismatch, response);
+  if (const auto heads = nonzero(mismatch.by_head); heads.size() < prober.heads) {
+    text += words(", in {} of {}", {listed("head", heads), prober.heads});
+  }
+  if (const auto channels = nonzero(mismatch.by_channel); channels.size() < prober.head_dim) {
+    text += words(", in {}", {listed("channel", channels)});
+  }
+
+  const WrongValue& worst = mismatch.worst;
+  std::string position = words("{}", {trial.tokens[worst.token][0]});
+  for (std::size_t axis = 1; axis < prober.axes; ++axis) position += words("; {}", {trial.tokens[worst.token][axis]});
+  return text + words("; the worst is at position {}, head {}, channel {}: {} (tolerance {})",
+                      {prober.axes == 1 ? position : words("({})", {position}), worst.head, worst.channel,
+                       worst.found == not_finite ? words("NaN or infinity, not {}", {worst.expected})
+                                                 : contrast(worst.found, worst.expected),
+                       number(worst.tolerance, 2)});
+}
+
+}  // namespace posenc::detail::probing

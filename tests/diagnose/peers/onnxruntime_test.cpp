@@ -1,0 +1,105 @@
+// ONNX Runtime's RotaryEmbedding, set up right and wrong. Its tables are made as an exporter would, in float32.
+#include <gtest/gtest.h>
+#include <onnxruntime_cxx_api.h>
+
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+#include "../reports.hpp"
+#include "posenc/core/float16.hpp"
+
+namespace posenc::testing {
+namespace {
+
+constexpr std::int64_t table_rows = 4096;
+
+struct OnnxSettings {
+  std::int64_t rotary_embedding_dim = 32;
+  std::int64_t interleaved = 0;
+  float base = 1e4F;
+  float first_position = 0;  // Of the tables.
+  bool swaps_tables = false;
+};
+
+template <class T>
+struct OnnxKernel : OnnxSettings {
+  void operator()(PositionSpan positions, const Heads<float>& x) const {
+    const std::int64_t pairs = rotary_embedding_dim / 2;
+    std::vector<T> cos;
+    std::vector<T> sin;
+    for (std::int64_t row = 0; row < table_rows; ++row) {
+      for (std::int64_t pair = 0; pair < pairs; ++pair) {
+        const float frequency = 1 / std::pow(base, static_cast<float>(pair) / static_cast<float>(pairs));
+        cos.emplace_back(std::cos((static_cast<float>(row) + first_position) * frequency));
+        sin.emplace_back(std::sin((static_cast<float>(row) + first_position) * frequency));
+      }
+    }
+    if (swaps_tables) cos.swap(sin);
+    std::vector<T> values(x.data(), x.data() + x.tokens() * x.token_stride());
+    std::vector<std::int64_t> ids(positions.begin(), positions.end());
+
+    const Ort::Env environment(ORT_LOGGING_LEVEL_ERROR);
+    const Ort::MemoryInfo memory = Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);
+    const std::vector<const char*> names{"x", "cos", "sin", "ids"};
+    const char* const result = "y";
+    std::vector<Ort::Value> inputs;
+    std::vector<Ort::ValueInfo> declared;
+    const auto add = [&](auto& data, const std::vector<std::int64_t>& shape, ONNXTensorElementDataType type) {
+      const std::size_t bytes = data.size() * sizeof data[0];
+      inputs.push_back(Ort::Value::CreateTensor(memory, data.data(), bytes, shape.data(), shape.size(), type));
+      declared.emplace_back(names[declared.size()], inputs.back().GetTypeInfo().GetConst());
+    };
+    const auto real = sizeof(T) == 4 ? ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT : ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16;
+    add(values, {1, x.tokens(), x.token_stride()}, real);
+    add(cos, {table_rows, pairs}, real);
+    add(sin, {table_rows, pairs}, real);
+    add(ids, {1, x.tokens()}, ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64);
+    std::vector<Ort::ValueInfo> results;
+    results.emplace_back(result, inputs[0].GetTypeInfo().GetConst());
+
+    const std::int64_t heads = x.heads();
+    std::vector<Ort::OpAttr> attributes;
+    attributes.emplace_back("num_heads", &heads, 1, ORT_OP_ATTR_INT);
+    attributes.emplace_back("interleaved", &interleaved, 1, ORT_OP_ATTR_INT);
+    attributes.emplace_back("rotary_embedding_dim", &rotary_embedding_dim, 1, ORT_OP_ATTR_INT);
+    Ort::Node node("RotaryEmbedding", "", "rope", {names.begin(), names.end()}, {result}, attributes);
+    Ort::Graph graph;
+    graph.SetInputs(declared);
+    graph.SetOutputs(results);
+    graph.AddNode(node);
+    Ort::Model model({{"", 23}});
+    model.AddGraph(graph);
+    Ort::SessionOptions options;
+    options.SetIntraOpNumThreads(1);
+    const auto outputs = Ort::Session(environment, model, options)
+                             .Run(Ort::RunOptions(), names.data(), inputs.data(), names.size(), &result, 1);
+    const T* const rotated = static_cast<const T*>(outputs[0].GetTensorRawData());
+    for (std::size_t i = 0; i < values.size(); ++i) x.data()[i] = static_cast<float>(rotated[i]);
+  }
+};
+
+template <class T>
+Diagnosis diagnose_onnx(const OnnxSettings& settings, ElementType dtype, Pairing pairing = Pairing::half) {
+  const Rope rope = Rope::create({.dim = 32, .layout = {pairing}}).value();
+  return diagnose(OnnxKernel<T>{settings}, rope, {.head_dim = 80, .length = table_rows, .dtype = dtype});
+}
+
+TEST(OnnxRuntime, PassesWhenSetUpRight) {
+  EXPECT_TRUE(diagnose_onnx<float>({}, ElementType::f32));
+  EXPECT_TRUE(diagnose_onnx<Float16>({}, ElementType::f16));
+  EXPECT_TRUE(diagnose_onnx<Float16>({.interleaved = 1}, ElementType::f16, Pairing::interleaved));
+}
+
+TEST(OnnxRuntime, WrongAttributesAndTablesAreNamed) {
+  using enum FaultKind;
+  EXPECT_TRUE(reports(diagnose_onnx<float>({.rotary_embedding_dim = 80}, ElementType::f32), {layout}, {"the 80 from"}));
+  EXPECT_TRUE(reports(diagnose_onnx<Float16>({.interleaved = 1, .base = 5e5F, .first_position = 1}, ElementType::f16),
+                      {layout, frequencies, offset}, {"interleaved, not", "base 500,000, not 10,000", "1 too high"}));
+  EXPECT_TRUE(reports(diagnose_onnx<float>({.swaps_tables = true}, ElementType::f32), {other}, {"swapped"}));
+  EXPECT_TRUE(reports(diagnose_onnx<Float16>({}, ElementType::f32), {precision}, {"f16"}));
+}
+
+}  // namespace
+}  // namespace posenc::testing
