@@ -27,7 +27,11 @@ POSENC_INLINE void store_float16(void* address, V value) noexcept {
 
 template <WithLanes<8> V>
 POSENC_INLINE void store_float16(void* address, V value) noexcept {
-  _mm_storeu_si128(static_cast<__m128i*>(address), _mm256_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT));
+  __m128i halves = _mm256_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT);
+#if defined(__clang__)
+  asm("" : "+v"(halves));  // clang would convert straight to memory, which is slower on AMD's CPUs.
+#endif
+  _mm_storeu_si128(static_cast<__m128i*>(address), halves);
 }
 
 POSENC_END_KERNELS
