@@ -132,10 +132,11 @@ inline Result<Sinusoidal> Sinusoidal::create(const SinusoidalOptions& options) {
   const double steps =
       paper ? static_cast<double>(options.dim) / 2 : static_cast<double>(detail::greater(sines - 1, 1));
   const double stretch = static_cast<double>(sines) / steps;  // At most 2, so the power below is finite.
-  Plan plan{{.scaling = options.scaling,
-             .trained = detail::geometric_frequencies(options.base, sines, steps),
-             .base = options.base < 1e150 ? std::pow(options.base, stretch) : options.base},
-            options};
+  Plan plan;
+  plan.scaling = options.scaling;
+  plan.trained = detail::geometric_frequencies(options.base, sines, steps);
+  plan.base = options.base < 1e150 ? std::pow(options.base, stretch) : options.base;
+  plan.options = options;
   POSENC_TRY(plan.start());
   return Sinusoidal(std::move(plan));
 }
