@@ -24,6 +24,7 @@ target_compile_options(posenc INTERFACE
 include(cmake/Xsimd.cmake)
 include(cmake/posencDispatch.cmake)
 posenc_add_dispatch(${PROJECT_SOURCE_DIR}/src)
+include(cmake/posencCuda.cmake)
 
 if(POSENC_INSTALL)
   include(cmake/Install.cmake)

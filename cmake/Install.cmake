@@ -13,7 +13,7 @@ install(EXPORT posenc NAMESPACE posenc:: FILE posencTargets.cmake DESTINATION ${
 configure_package_config_file(cmake/posencConfig.cmake.in posencConfig.cmake INSTALL_DESTINATION ${package_dir})
 write_basic_package_version_file(posencConfigVersion.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES ${PROJECT_BINARY_DIR}/posencConfig.cmake ${PROJECT_BINARY_DIR}/posencConfigVersion.cmake
-  cmake/posencFindXsimd.cmake cmake/posencDispatch.cmake DESTINATION ${package_dir})
+  cmake/posencFindXsimd.cmake cmake/posencDispatch.cmake cmake/posencCuda.cmake DESTINATION ${package_dir})
 install(DIRECTORY src/dispatch DESTINATION ${package_dir}/src)
 
 # The prefix is found from the file's own place, so that an installation can be moved.
