@@ -8,6 +8,7 @@
 #include "posenc/cache/cache.hpp"
 #include "posenc/cache/cache_bytes.hpp"
 #include "posenc/cache/norm_and_scale.hpp"
+#include "posenc/cache/store.hpp"
 #include "posenc/core/element.hpp"
 #include "posenc/core/float16.hpp"
 #include "posenc/core/format.hpp"

@@ -19,7 +19,7 @@ struct QueryTemperatureOptions {
 };
 
 /// The factor on a whole query at position p: 1 + beta * ln(1 + floor((p + offset) / trained_length)).
-/// posenc does not apply it; the engine folds it into that query's softmax scale.
+/// Give its factors to a rotation as NormAndScale::token_factors, or fold them into each query's softmax scale.
 class QueryTemperature {
  public:
   /// For a layer without one: every factor is 1.

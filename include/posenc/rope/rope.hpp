@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "posenc/cache/cache.hpp"
+#include "posenc/cache/norm_and_scale.hpp"
 #include "posenc/core/heads.hpp"
 #include "posenc/core/layout.hpp"
 #include "posenc/core/positions.hpp"
@@ -16,6 +18,7 @@
 #include "posenc/core/status.hpp"
 #include "posenc/rope/angles.hpp"
 #include "posenc/rope/detail/rope_plan.hpp"
+#include "posenc/rope/detail/rope_transfers.hpp"
 #include "posenc/rope/detail/tiles.hpp"
 #include "posenc/rope/options.hpp"
 #include "posenc/scaling/frequencies.hpp"
@@ -101,7 +104,15 @@ class Rope {
     return rotate_by(plan_->forward(), positions, std::array{detail::in_place("view", heads)});
   }
 
-  /// Rotates and stores in one pass; see rotate_into.
+  /// With QK-norm before the rotation, and factors on the result.
+  template <Element T>
+  POSENC_ISA_TAG Status apply(const Positions& positions, const Heads<T>& heads,
+                              const NormAndScale& options) const noexcept {
+    return detail::apply_between(*plan_, positions, heads, options);
+  }
+
+  /// Rotates and stores in one pass; see rotate_into for each form. These apply the magnitude, so they are for keys
+  /// that are not yet rotated; shift_into moves those that are.
   template <class In, Element Out>
   POSENC_ISA_TAG Status apply_into(const Positions& positions, const Heads<In>& source,
                                    const Heads<Out>& destination) const noexcept {
@@ -111,6 +122,21 @@ class Rope {
   POSENC_ISA_TAG Status apply_into(const Positions& positions, const Heads<In>& source, const Heads<Out>& cache,
                                    const Slots& cache_slots) const noexcept {
     return rotate_by(plan_->forward(), positions, std::array{detail::out_of_place(source, cache, &cache_slots)});
+  }
+  template <class In, Element Out>
+  POSENC_ISA_TAG Status apply_into(const Positions& positions, const Heads<In>& source, const Heads<Out>& destination,
+                                   const NormAndScale& options) const noexcept {
+    return detail::apply_between(*plan_, positions, source, destination, options);
+  }
+  template <class In>
+  POSENC_ISA_TAG Status apply_into(const Positions& positions, const Heads<In>& source, const Cache& cache,
+                                   const Slots& cache_slots, const NormAndScale& options = {}) const noexcept {
+    return detail::apply_between(*plan_, positions, source, cache, cache_slots, options);
+  }
+  template <Element Out>
+  POSENC_ISA_TAG Status apply_into(const Positions& positions, const Cache& cache, const Slots& cache_slots,
+                                   const Heads<Out>& destination) const noexcept {
+    return detail::apply_between(*plan_, positions, cache, cache_slots, destination);
   }
 
   /// Replaces the contents of `angles` with those of these positions, for posenc::rotate.
@@ -137,6 +163,43 @@ class Rope {
     requires detail::PositionNumber<Number>
   POSENC_ISA_TAG Status shift(const Number& delta, const Heads<T>& keys) const noexcept {
     return shift_all(std::span(&delta, 1), detail::in_place("view", keys));
+  }
+
+  /// The same in a cache, for slot cache_slots[t]. It is quantised again, which adds a rounding error. A negative slot
+  /// is skipped, and a slot that is named twice is an error.
+  template <detail::IsCache C = Cache>
+  POSENC_ISA_TAG Status shift(const Positions& deltas, const C& cache, const Slots& cache_slots) const noexcept {
+    return detail::shift_between(*plan_, deltas, "deltas", cache, cache_slots);
+  }
+  template <detail::PositionNumber Number>
+  POSENC_ISA_TAG Status shift(const Number& delta, const Cache& cache, const Slots& cache_slots) const noexcept {
+    return detail::shift_between(*plan_, std::span(&delta, 1), nullptr, cache, cache_slots);
+  }
+
+  /// Shifts into another place, and leaves the source as it was. A token whose delta is zero is copied.
+  template <class In, Element Out>
+  POSENC_ISA_TAG Status shift_into(const Positions& deltas, const Heads<In>& source,
+                                   const Heads<Out>& destination) const noexcept {
+    return detail::shift_between(*plan_, deltas, "deltas", source, destination);
+  }
+  template <detail::PositionNumber Number, class In, Element Out>
+  POSENC_ISA_TAG Status shift_into(const Number& delta, const Heads<In>& source,
+                                   const Heads<Out>& destination) const noexcept {
+    return detail::shift_between(*plan_, std::span(&delta, 1), nullptr, source, destination);
+  }
+
+  /// The same from slots to slots, of one cache or of two, which may differ in all but heads and dim. A negative slot
+  /// on either side skips the token. A destination slot may not be named twice, or be a source slot too.
+  template <detail::IsCache C = Cache>
+  POSENC_ISA_TAG Status shift_into(const Positions& deltas, const C& source, const Slots& source_slots,
+                                   const Cache& destination, const Slots& destination_slots) const noexcept {
+    return detail::shift_between(*plan_, deltas, "deltas", source, source_slots, destination, destination_slots);
+  }
+  template <detail::PositionNumber Number>
+  POSENC_ISA_TAG Status shift_into(const Number& delta, const Cache& source, const Slots& source_slots,
+                                   const Cache& destination, const Slots& destination_slots) const noexcept {
+    return detail::shift_between(*plan_, std::span(&delta, 1), nullptr, source, source_slots, destination,
+                                 destination_slots);
   }
 
   /// The inverse of apply: rotates back, and divides by the magnitude.

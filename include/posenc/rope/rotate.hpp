@@ -5,6 +5,9 @@
 #include <cstdint>
 #include <span>
 
+#include "posenc/cache/cache.hpp"
+#include "posenc/cache/detail/calls.hpp"
+#include "posenc/cache/norm_and_scale.hpp"
 #include "posenc/core/heads.hpp"
 #include "posenc/core/layout.hpp"
 #include "posenc/core/slots.hpp"
@@ -32,6 +35,14 @@ POSENC_ISA_TAG inline Status rotate_operands(const AnglesView& angles, const Lay
   return {};
 }
 
+// `ends` are the other arguments of a transfer.
+template <class... Ends>
+POSENC_ISA_TAG Status rotate_between(const AnglesView& angles, const Layout& layout, const Ends&... ends) noexcept {
+  POSENC_TRY(AnglesAccess::check(angles));
+  POSENC_TRY(check_layout(layout));
+  return transfer({layout, angles.dim() / 2, angles.tokens(), "tokens of angles", AnglesAccess::rows(angles)}, ends...);
+}
+
 }  // namespace detail
 
 /// Rotates every head of token t in place by row t of the angles; the bits are those of Rope::apply. Q and K may differ
@@ -48,6 +59,14 @@ POSENC_ISA_TAG Status rotate(const AnglesView& angles, const Layout& layout, con
   return detail::rotate_operands(angles, layout, std::array{detail::in_place("view", heads)});
 }
 
+/// With QK-norm before the rotation, and factors on the result, all in f32. It also fails on a bad option, and on heads
+/// wider than 4,096.
+template <Element T>
+POSENC_ISA_TAG Status rotate(const AnglesView& angles, const Layout& layout, const Heads<T>& heads,
+                             const NormAndScale& options) noexcept {
+  return detail::rotate_between(angles, layout, heads, options);
+}
+
 /// Rotates and stores in one pass, with one rounding to the destination's type. Channels that do not rotate are
 /// copied. The views must match in shape and may not overlap.
 template <class In, Element Out>
@@ -56,11 +75,32 @@ POSENC_ISA_TAG Status rotate_into(const AnglesView& angles, const Layout& layout
   return detail::rotate_operands(angles, layout, std::array{detail::out_of_place(source, destination, nullptr)});
 }
 
+template <class In, Element Out>
+POSENC_ISA_TAG Status rotate_into(const AnglesView& angles, const Layout& layout, const Heads<In>& source,
+                                  const Heads<Out>& destination, const NormAndScale& options) noexcept {
+  return detail::rotate_between(angles, layout, source, destination, options);
+}
+
 /// The same into a paged cache: token t goes to token cache_slots[t] of `cache`. A slot past its end is an error.
 template <class In, Element Out>
 POSENC_ISA_TAG Status rotate_into(const AnglesView& angles, const Layout& layout, const Heads<In>& source,
                                   const Heads<Out>& cache, const Slots& cache_slots) noexcept {
   return detail::rotate_operands(angles, layout, std::array{detail::out_of_place(source, cache, &cache_slots)});
+}
+
+/// The same into a Cache of any format and page order. It writes and fails as posenc::store does.
+template <class In>
+POSENC_ISA_TAG Status rotate_into(const AnglesView& angles, const Layout& layout, const Heads<In>& source,
+                                  const Cache& cache, const Slots& cache_slots,
+                                  const NormAndScale& options = {}) noexcept {
+  return detail::rotate_between(angles, layout, source, cache, cache_slots, options);
+}
+
+/// Rotate on read: posenc::load, with token t rotated by row t of the angles before it is rounded.
+template <Element Out>
+POSENC_ISA_TAG Status rotate_into(const AnglesView& angles, const Layout& layout, const Cache& cache,
+                                  const Slots& cache_slots, const Heads<Out>& destination) noexcept {
+  return detail::rotate_between(angles, layout, cache, cache_slots, destination);
 }
 
 /// Rotates one head by one token's angles, for an engine's own fused loop. It is the kernel of rotate(), inlined with

@@ -1,10 +1,10 @@
 // Checks of floats that hold under -ffast-math; core/detail/checks.hpp says how.
 #pragma once
 
-#include <bit>
 #include <cstdint>
 #include <cstring>
 
+#include "posenc/core/detail/bit_cast.hpp"
 #include "posenc/core/detail/isa.hpp"
 
 namespace posenc::detail {
@@ -22,11 +22,11 @@ inline bool is_finite_float(const float& value) noexcept { return (opaque_bits(v
 // For bounds above 0.
 inline bool is_between(const float& value, float least, float most) noexcept {
   const std::uint32_t bits = opaque_bits(value);
-  return bits >= std::bit_cast<std::uint32_t>(least) && bits <= std::bit_cast<std::uint32_t>(most);
+  return bits >= detail::bit_cast<std::uint32_t>(least) && bits <= detail::bit_cast<std::uint32_t>(most);
 }
 
 // For a message.
-inline double as_double(const float& value) noexcept { return std::bit_cast<float>(opaque_bits(value)); }
+inline double as_double(const float& value) noexcept { return detail::bit_cast<float>(opaque_bits(value)); }
 
 POSENC_END_ISA
 }  // namespace posenc::detail

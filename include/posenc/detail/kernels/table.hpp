@@ -5,9 +5,11 @@
 #include "posenc/detail/kernels/alibi_job.hpp"
 #include "posenc/detail/kernels/angle_job.hpp"
 #include "posenc/detail/kernels/band_job.hpp"
+#include "posenc/detail/kernels/codec_job.hpp"
 #include "posenc/detail/kernels/copy_job.hpp"
 #include "posenc/detail/kernels/interleave_job.hpp"
 #include "posenc/detail/kernels/mix_job.hpp"
+#include "posenc/detail/kernels/norm_job.hpp"
 #include "posenc/detail/kernels/rotate_job.hpp"
 
 namespace posenc::detail {
@@ -31,7 +33,12 @@ using KernelTableFor =
                   RotateKernel<float, T>..., RotateKernel<Float16, T>..., RotateKernel<BFloat16, T>...,  //
                   CopyKernel<float, T>..., CopyKernel<Float16, T>..., CopyKernel<BFloat16, T>...,        //
                   AddKernel<float, T>..., AddKernel<Float16, T>..., AddKernel<BFloat16, T>...,           //
-                  InterleaveKernel<T>..., AlibiKernel<T>..., BandKernel<T>..., MixKernel<T>...>;
+                  EncodeKernel<Format::f8_e4m3>, DecodeKernel<Format::f8_e4m3>,                          //
+                  EncodeKernel<Format::f8_e5m2>, DecodeKernel<Format::f8_e5m2>,                          //
+                  EncodeKernel<Format::i8>, DecodeKernel<Format::i8>,                                    //
+                  EncodeKernel<Format::q8_0>, DecodeKernel<Format::q8_0>,                                //
+                  EncodeKernel<Format::q4_0>, DecodeKernel<Format::q4_0>,                                //
+                  NormKernel<T>..., InterleaveKernel<T>..., AlibiKernel<T>..., BandKernel<T>..., MixKernel<T>...>;
 
 using KernelTable = KernelTableFor<float, Float16, BFloat16>;
 

@@ -98,5 +98,70 @@ POSENC_INLINE W pick_of_four(const void* four, W indices) noexcept {
   return _mm256_castps_si256(_mm256_permutevar_ps(table, indices));
 }
 
+template <WithLanes<8> V, class Combine>
+POSENC_INLINE V fold_to_four(V values, Combine combine) noexcept {
+  return combine(values, V(_mm256_permute2f128_ps(values, values, 1)));
+}
+
+template <WithLanes<8> V>
+POSENC_INLINE Ints<V> round_to_ints(V values) noexcept {
+  return _mm256_cvtps_epi32(values);
+}
+
+template <WithLanes<8> V>
+POSENC_INLINE Ints<V> load_signed_bytes(const void* address) noexcept {
+  return _mm256_cvtepi8_epi32(_mm_cvtsi64_si128(load_bytes<std::int64_t>(address)));
+}
+
+// Packing works within each half of a vector, and so leaves groups of four bytes out of order.
+template <WithLanes<8> I>
+POSENC_INLINE void store_packed_bytes(std::byte* address, __m256i bytes) noexcept {
+  store_bytes(address, I(_mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))));
+}
+
+template <WithLanes<8> I>
+POSENC_INLINE void store_signed_bytes(std::byte* address, const Block<I>& block) noexcept {
+  const I* const parts = block.parts;
+  store_packed_bytes<I>(
+      address, _mm256_packs_epi16(_mm256_packs_epi32(parts[0], parts[1]), _mm256_packs_epi32(parts[2], parts[3])));
+}
+
+// One multiply-add of each word's two halves joins the exponent and the steps. The rest is then done in 16 bits or 8.
+template <int mantissa_bits, WithLanes<8> I>
+POSENC_INLINE void store_fp8_codes(std::byte* address, const Block<I>& rounded, const Block<I>& signs,
+                                   int least_exponent, int largest_code) noexcept {
+  constexpr int shift = 7 - mantissa_bits;
+  const auto sixteen = [least_exponent](const I* parts) {
+    const __m256i weights = _mm256_set1_epi32(0x1'0000 + (1 << shift));
+    const __m256i sums = _mm256_packs_epi32(_mm256_madd_epi16(parts[0], weights), _mm256_madd_epi16(parts[1], weights));
+    return _mm256_srli_epi16(_mm256_sub_epi16(sums, _mm256_set1_epi16(static_cast<short>(least_exponent << 7))), shift);
+  };
+  const __m256i codes = _mm256_min_epu8(_mm256_packus_epi16(sixteen(rounded.parts), sixteen(rounded.parts + 2)),
+                                        _mm256_set1_epi8(static_cast<char>(largest_code)));
+  const __m256i negative = _mm256_packs_epi16(_mm256_packs_epi32(signs.parts[0], signs.parts[1]),
+                                              _mm256_packs_epi32(signs.parts[2], signs.parts[3]));
+  store_packed_bytes<I>(address, _mm256_or_si256(codes, _mm256_and_si256(negative, _mm256_set1_epi8(-128))));
+}
+
+#ifdef __F16C__
+template <class V>
+  requires(lanes<V> >= 8)
+POSENC_INLINE V broadcast_float16(const void* address) noexcept {
+  return V(_mm_cvtss_f32(_mm_cvtph_ps(_mm_cvtsi32_si128(load_bytes<std::uint16_t>(address)))));
+}
+
+template <int mantissa_bits, WithLanes<8> V>
+POSENC_INLINE Two<V> load_fp8_as_float16(const std::byte* address) noexcept {
+  const __m256i codes = _mm256_cvtepi8_epi16(_mm_loadu_si128(reinterpret_cast<const __m128i*>(address)));
+  __m256i halves = _mm256_slli_epi16(codes, 10 - mantissa_bits);
+  if constexpr (mantissa_bits == 3) {
+    // The exponent's top bit holds a copy of the sign, but must be set for NaN alone. Only NaN + 1 carries into it.
+    const __m256i top = _mm256_and_si256(_mm256_add_epi16(halves, _mm256_set1_epi16(0x80)), _mm256_set1_epi16(0x4000));
+    halves = _mm256_xor_si256(halves, top);
+  }
+  return {_mm256_cvtph_ps(_mm256_castsi256_si128(halves)), _mm256_cvtph_ps(_mm256_extracti128_si256(halves, 1))};
+}
+#endif
+
 POSENC_END_KERNELS
 }  // namespace posenc::detail

@@ -84,5 +84,27 @@ POSENC_INLINE W pick_of_four(const void* four, W indices) noexcept {
   return _mm512_permutexvar_epi32(indices, _mm512_broadcast_i32x4(_mm_loadu_si128(static_cast<const __m128i*>(four))));
 }
 
+template <WithLanes<16> V, class Combine>
+POSENC_INLINE V fold_to_four(V values, Combine combine) noexcept {
+  const V halves = combine(values, V(_mm512_shuffle_f32x4(values, values, 0x4E)));
+  return combine(halves, V(_mm512_shuffle_f32x4(halves, halves, 0xB1)));
+}
+
+template <WithLanes<16> V>
+POSENC_INLINE Ints<V> round_to_ints(V values) noexcept {
+  return _mm512_cvtps_epi32(values);
+}
+
+template <WithLanes<16> V>
+POSENC_INLINE Ints<V> load_signed_bytes(const void* address) noexcept {
+  return _mm512_cvtepi8_epi32(_mm_loadu_si128(static_cast<const __m128i*>(address)));
+}
+
+template <WithLanes<16> I>
+POSENC_INLINE void store_signed_bytes(std::byte* address, const Block<I>& block) noexcept {
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(address), _mm512_cvtepi32_epi8(block.parts[0]));
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(address + 16), _mm512_cvtepi32_epi8(block.parts[1]));
+}
+
 POSENC_END_KERNELS
 }  // namespace posenc::detail

@@ -4,6 +4,7 @@
 #include <arm_neon.h>
 
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
 
 #include "posenc/detail/simd/vector.hpp"
@@ -39,6 +40,25 @@ POSENC_INLINE void store_float16(void* address, V value) noexcept {
 template <WithLanes<4> V>
 POSENC_INLINE Two<V> unzip(V first, V second) noexcept {
   return {vuzp1q_f32(first, second), vuzp2q_f32(first, second)};
+}
+
+template <WithLanes<4> V>
+POSENC_INLINE Ints<V> round_to_ints(V values) noexcept {
+  return vcvtnq_s32_f32(values);
+}
+
+template <WithLanes<4> V>
+POSENC_INLINE Ints<V> load_signed_bytes(const void* address) noexcept {
+  return vmovl_s16(vget_low_s16(vmovl_s8(vcreate_s8(load_bytes<std::uint32_t>(address)))));
+}
+
+template <WithLanes<4> I>
+POSENC_INLINE void store_signed_bytes(std::byte* address, const Block<I>& block) noexcept {
+  const auto eight = [](const I* parts) {
+    return vreinterpretq_s8_s16(vuzp1q_s16(vreinterpretq_s16_s32(parts[0]), vreinterpretq_s16_s32(parts[1])));
+  };
+  store_bytes(address, vuzp1q_s8(eight(block.parts), eight(block.parts + 2)));
+  store_bytes(address + 16, vuzp1q_s8(eight(block.parts + 4), eight(block.parts + 6)));
 }
 
 POSENC_END_KERNELS

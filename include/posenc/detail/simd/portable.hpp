@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "posenc/core/float16.hpp"
 #include "posenc/detail/simd/native.hpp"
 
 namespace posenc::detail {
@@ -163,6 +164,84 @@ POSENC_INLINE W pick_of_four(const void* four, W indices) noexcept {
     picked = xsimd::select(indices == W(index), word(index), picked);
   }
   return picked;
+}
+
+// Finishes reduce_four, whose lanes are in the order that unzipping twice gives.
+template <class V, class Combine>
+POSENC_INLINE V fold_to_four(V values, Combine combine) noexcept {
+  for (std::int64_t count = lanes<V>; count > 4; count /= 2) {
+    const auto [evens, odds] = unzip(values, values);
+    values = combine(evens, odds);
+  }
+  return values;
+}
+
+// Combines the lanes of each of four vectors, all in the same order, into the first four lanes.
+template <class V, class Combine>
+POSENC_INLINE V reduce_four(const V (&four)[4], Combine combine) noexcept {
+  const auto halve = [combine](V first, V second) {
+    const auto [evens, odds] = unzip(first, second);
+    return combine(evens, odds);
+  };
+  return fold_to_four(halve(halve(four[0], four[1]), halve(four[2], four[3])), combine);
+}
+
+// To nearest, ties to even, for values within ±2^22: floats next to 1.5 * 2^23 are whole numbers.
+template <class V>
+POSENC_INLINE Ints<V> round_to_ints(V values) noexcept {
+  return std::bit_cast<Ints<V>>(values + V(0x1.8p23F)) - Ints<V>(0x4B40'0000);
+}
+
+template <class V>
+POSENC_INLINE Ints<V> load_signed_bytes(const void* address) noexcept {
+  const auto bytes = load_bytes<std::array<std::int8_t, V::size>>(address);
+  std::array<std::int32_t, V::size> words{};
+  for (std::size_t lane = 0; lane < V::size; ++lane) words[lane] = std::int32_t{bytes[lane]};
+  return load_bytes<Ints<V>>(words.data());
+}
+
+// Every value must be from -128 to 127.
+template <class I>
+POSENC_INLINE void store_signed_bytes(std::byte* address, const Block<I>& block) noexcept {
+  const auto words = load_bytes<std::array<std::int32_t, 32>>(&block);
+  for (std::size_t lane = 0; lane < words.size(); ++lane) address[lane] = static_cast<std::byte>(words[lane]);
+}
+
+template <class V>
+POSENC_INLINE V broadcast_float16(const void* address) noexcept {
+  return V(static_cast<float>(load_bytes<Float16>(address)));
+}
+
+// Each word of `rounded` is a float's exponent, with a count of steps in its lowest byte. The code is
+// ((exponent - least_exponent) << mantissa_bits) + steps, at most largest_code, with the top bit of `signs`.
+template <int mantissa_bits, class I>
+POSENC_INLINE void store_fp8_codes(std::byte* address, const Block<I>& rounded, const Block<I>& signs,
+                                   int least_exponent, int largest_code) noexcept {
+  Block<I> codes;
+  POSENC_UNROLL
+  for (std::int64_t i = 0; i < 32 / lanes<I>; ++i) {
+    const I code = (rounded.parts[i] >> (23 - mantissa_bits)) + (rounded.parts[i] & I(0xFF));
+    codes.parts[i] =
+        (xsimd::min)(code - I(least_exponent << mantissa_bits), I(largest_code)) | ((signs.parts[i] >> 24) & I(-128));
+  }
+  store_signed_bytes(address, codes);
+}
+
+// Two vectors of fp8 codes, each read as the float16 that has its sign, exponent field and mantissa. That is the value
+// of an e5m2 code, and 2^-8 of that of an e4m3 code, whose NaN is kept.
+template <int mantissa_bits, class V>
+POSENC_INLINE Two<V> load_fp8_as_float16(const std::byte* address) noexcept {
+  const auto one = [](const std::byte* bytes) {
+    using I = Ints<V>;
+    const I codes = load_signed_bytes<V>(bytes);
+    const I size = codes & I(0x7F);
+    const I normal = (size << (23 - mantissa_bits)) + I(112 << 23);
+    const I subnormal = std::bit_cast<I>(xsimd::to_float(size) * V(0x1p-14F / (1 << mantissa_bits)));
+    const I finite = xsimd::select(size < I(1 << mantissa_bits), subnormal, normal);
+    const I wide = xsimd::select(size > I(mantissa_bits == 3 ? 0x7E : 0x7B), normal | I(0x7F80'0000), finite);
+    return std::bit_cast<V>(wide | (codes & I(INT32_MIN)));
+  };
+  return {one(address), one(address + lanes<V>)};
 }
 
 POSENC_END_KERNELS

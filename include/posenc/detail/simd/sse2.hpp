@@ -4,6 +4,7 @@
 #include <immintrin.h>
 
 #include <bit>
+#include <cstddef>
 #include <cstdint>
 
 #include "posenc/detail/simd/vector.hpp"
@@ -39,6 +40,27 @@ POSENC_INLINE void store_upper_halves(void* address, W words) noexcept {
 template <WithLanes<4> V>
 POSENC_INLINE Two<V> unzip(V first, V second) noexcept {
   return {_mm_shuffle_ps(first, second, 0x88), _mm_shuffle_ps(first, second, 0xDD)};
+}
+
+template <WithLanes<4> V>
+POSENC_INLINE Ints<V> round_to_ints(V values) noexcept {
+  return _mm_cvtps_epi32(values);
+}
+
+template <WithLanes<4> V>
+POSENC_INLINE Ints<V> load_signed_bytes(const void* address) noexcept {
+  const __m128i bytes = _mm_cvtsi32_si128(load_bytes<std::int32_t>(address));
+  const __m128i twice = _mm_unpacklo_epi8(bytes, bytes);
+  return _mm_srai_epi32(_mm_unpacklo_epi16(twice, twice), 24);
+}
+
+template <WithLanes<4> I>
+POSENC_INLINE void store_signed_bytes(std::byte* address, const Block<I>& block) noexcept {
+  const auto sixteen = [](const I* parts) {
+    return I(_mm_packs_epi16(_mm_packs_epi32(parts[0], parts[1]), _mm_packs_epi32(parts[2], parts[3])));
+  };
+  store_bytes(address, sixteen(block.parts));
+  store_bytes(address + 16, sixteen(block.parts + 4));
 }
 
 POSENC_END_KERNELS

@@ -63,6 +63,12 @@ struct Two {
   V second;
 };
 
+// 32 channels, the step of every quantised format.
+template <class V>
+struct Block {
+  V parts[32 / lanes<V>];
+};
+
 // Defined for the vectors that have an instruction for bfloat16.
 template <class V>
 class FlushingRounder {};

@@ -1,0 +1,112 @@
+// The code of NormKernel.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "posenc/detail/kernels/body.hpp"
+#include "posenc/detail/kernels/codec_job.hpp"
+#include "posenc/detail/kernels/norm_job.hpp"
+
+namespace posenc::detail {
+POSENC_BEGIN_KERNELS
+
+// Rows go four at a time, which hides the latency of their sums and shares each load of weights. Past the last row,
+// that one is repeated, so a row's result does not depend on its neighbours.
+template <Element In>
+struct Body<NormKernel<In>> {
+  POSENC_FLATTEN static void run(const NormJob& job) noexcept { with_vectors<Floats>(NormJob(job)); }
+
+ private:
+  struct Four {
+    const std::byte* source[4];
+    float* results[4];
+    float gains[4];
+  };
+
+  POSENC_INLINE static Four four_rows(const NormJob& job, std::int64_t first, const float* gains) noexcept {
+    Four four;
+    POSENC_UNROLL
+    for (std::int64_t i = 0; i < 4; ++i) {
+      const std::int64_t row = first + i < job.rows ? first + i : job.rows - 1;
+      four.source[i] = job.source + row * job.source_stride;
+      four.results[i] = job.results + row * job.channels;
+      four.gains[i] = gains == nullptr ? job.gain : gains[row];
+    }
+    return four;
+  }
+
+  template <class V>
+  POSENC_INLINE static void with_vectors(const NormJob& job) noexcept {
+    float gains[max_tile_rows + lanes<V>];
+    for (std::int64_t first = 0; job.normalises && first < job.rows; first += 4) {
+      const V mean =
+          sums_of_squares<V>(four_rows(job, first, nullptr), job.channels) / V(static_cast<float>(job.channels));
+      store_bytes(gains + first, V(job.gain) / xsimd::sqrt(mean + V(job.epsilon)));
+    }
+    for (std::int64_t first = 0; first < job.rows; first += 4) {
+      const Four four = four_rows(job, first, job.normalises ? gains : nullptr);
+      if (job.weights != nullptr) {
+        scale<true, V>(job, four, 0);
+      } else {
+        scale<false, V>(job, four, 0);
+      }
+    }
+  }
+
+  // In the first four lanes.
+  template <class V>
+  POSENC_INLINE static V sums_of_squares(const Four& four, std::int64_t channels) noexcept {
+    V sums[4] = {V(0.F), V(0.F), V(0.F), V(0.F)};
+    V more[4] = {V(0.F), V(0.F), V(0.F), V(0.F)};
+    const auto add = [&four](V(&to)[4], std::int64_t channel) {
+      POSENC_UNROLL
+      for (std::int64_t i = 0; i < 4; ++i) {
+        const V values = in_register(load<V, In>(four.source[i] + channel * size_of<In>));
+        to[i] = multiply_add(values, values, to[i]);
+      }
+    };
+    std::int64_t channel = 0;
+    for (; channel + 2 * lanes<V> <= channels; channel += 2 * lanes<V>) {
+      add(sums, channel);
+      add(more, channel + lanes<V>);
+    }
+    if (channel + lanes<V> <= channels) {
+      add(sums, channel);
+      channel += lanes<V>;
+    }
+    POSENC_UNROLL
+    for (std::int64_t i = 0; i < 4; ++i) sums[i] = sums[i] + more[i];
+    const V whole = reduce_four(sums, [](V a, V b) { return a + b; });
+    if (channel == channels) [[likely]]
+      return whole;
+
+    float rest[lanes<V>]{};
+    for (std::int64_t i = 0; i < 4; ++i) {
+      for (std::int64_t last = channel; last < channels; ++last) {
+        const float value = load<float, In>(four.source[i] + last * size_of<In>);
+        rest[i] = multiply_add(value, value, rest[i]);
+      }
+    }
+    return whole + load_bytes<V>(rest);
+  }
+
+  template <bool weighted, class V>
+  POSENC_INLINE static void scale(const NormJob& job, const Four& four, std::int64_t channel) noexcept {
+    for (; channel + lanes<V> <= job.channels; channel += lanes<V>) {
+      V weights(1.F);
+      if constexpr (weighted) weights = V(job.weight_offset) + load_bytes<V>(job.weights + channel * size_of<float>);
+      POSENC_UNROLL
+      for (std::int64_t i = 0; i < 4; ++i) {
+        const V scaled = load<V, In>(four.source[i] + channel * size_of<In>) * V(four.gains[i]);
+        store_bytes(four.results[i] + channel, weighted ? scaled * weights : scaled);
+      }
+    }
+    if constexpr (lanes<V> > 1) {
+      if (channel < job.channels) scale<weighted, float>(job, four, channel);
+    }
+  }
+};
+
+POSENC_END_KERNELS
+}  // namespace posenc::detail

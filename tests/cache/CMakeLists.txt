@@ -1,0 +1,5 @@
+# Through posenc::dispatch, whose kernels are compiled already. tests/platforms runs these on other instruction sets.
+posenc_add_test(cache
+  SOURCES transfer_test.cpp model_cache.cpp scalar_formats.cpp
+  LIBRARIES posenc::dispatch PORTABLE)
+set_target_properties(cache_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
