@@ -33,12 +33,12 @@ inline std::string in_quotes(std::string_view text) {
 
 // The length of the string or comment at the start of `text`; 0 if there is neither.
 inline std::size_t opaque_length(std::string_view text) {
-  if (text.starts_with("//")) return std::min(text.find_first_of("\r\n"), text.size());
-  if (text.starts_with("/*")) return std::min(text.find("*/", 2), text.size() - 2) + 2;
+  if (text.starts_with("//")) return (std::min)(text.find_first_of("\r\n"), text.size());
+  if (text.starts_with("/*")) return (std::min)(text.find("*/", 2), text.size() - 2) + 2;
   if (!text.starts_with('"')) return 0;
   std::size_t end = 1;
   while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2U : 1U;
-  return std::min(end + 1, text.size());
+  return (std::min)(end + 1, text.size());
 }
 
 inline constexpr std::array<std::string_view, 3> python_numbers{"NaN", "Infinity", "-Infinity"};
@@ -55,7 +55,7 @@ inline Result<std::string> to_standard_json(std::string_view text) {
     const auto word = std::ranges::find_if(
         python_numbers, [&](std::string_view number) { return first == number.front() && text.starts_with(number); });
     const std::size_t length =
-        word != python_numbers.end() ? word->size() : std::max<std::size_t>(opaque_length(text), 1);
+        word != python_numbers.end() ? word->size() : (std::max)(opaque_length(text), std::size_t{1});
     if ((first == '{' || first == '[') && ++depth > max_nesting) return Error{too_deep};
     if ((first == '{' || first == '[' || first == ',') && ++values > max_json_values) return Error{too_many};
     if ((first == '}' || first == ']') && depth > 0) {
@@ -103,7 +103,7 @@ class JsonCheck final : public Json::json_sax_t {
     std::string_view message = cause.what();
     message.remove_prefix(message.find("] ") + 2);  // The parser's own error number.
     // The parser echoes the token raw, and it may be long or not text at all.
-    const std::size_t echo = std::min(message.find("; last read"), message.find(" parsing '"));
+    const std::size_t echo = (std::min)(message.find("; last read"), message.find(" parsing '"));
     error = "it is not valid JSON: " + std::string(message.substr(0, echo));
     if (echo != std::string_view::npos) error += ", after " + in_quotes(token);
     return false;

@@ -148,7 +148,7 @@ class RopeReader {
   // A raised base covers more than the scaling alone says.
   void note_window(const ScalingRead& scaling, bool has_raised_base) {
     if (!scaling.trained_length) return;
-    trained_length_ = std::min(*scaling.trained_length, trained_length_.value_or(max_length));
+    trained_length_ = (std::min)(*scaling.trained_length, trained_length_.value_or(max_length));
     if (!scaling.stretch || has_raised_base) return;
     const double covered = static_cast<double>(*scaling.trained_length) * *scaling.stretch;
     if (static_cast<double>(model_.sizes.length) <= covered + 1) return;
