@@ -9,6 +9,5 @@ endfunction()
 
 add_fuzzer(geometry)
 add_fuzzer(config nlohmann_json::nlohmann_json)
-if(TARGET posenc_gguf)
-  add_fuzzer(gguf posenc_gguf)
-endif()
+add_fuzzer(prompt)
+add_fuzzer(gguf posenc_test_support)

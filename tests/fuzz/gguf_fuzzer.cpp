@@ -1,18 +1,18 @@
 // Any bytes, read as a GGUF file, give a message or layers that rotate.
-#include <ggml-cpp.h>
-#include <gguf.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
+#include <initializer_list>
+#include <iterator>
 #include <random>
 #include <string>
 #include <vector>
 
+#include "gguf/gguf_bytes.hpp"
 #include "posenc/adapters/gguf.hpp"
 #include "require.hpp"
 
@@ -28,38 +28,47 @@ void rotate_with(const posenc::LayerPositions& layer, std::int64_t length) {
 }
 
 // A model with a random choice of the keys and tensors that the reader knows.
-std::vector<std::uint8_t> sample_file(unsigned seed) {
+std::string sample_file(unsigned seed) {
   std::mt19937 dice(seed);
-  const auto& architectures = posenc::detail::gguf_architectures;
-  const std::string architecture(architectures[dice() % architectures.size()].name);
-  const auto key = [&architecture](const char* name) { return architecture + "." + name; };
-  const gguf_context_ptr file(gguf_init_empty());
-  gguf_set_val_str(file.get(), "general.architecture", architecture.c_str());
-  for (const char* name : {"block_count", "context_length", "attention.key_length", "attention.head_count"}) {
-    gguf_set_val_u32(file.get(), key(name).c_str(), 16);
-  }
-  for (const char* name : {"rope.dimension_count", "rope.scaling.original_context_length", "attention.sliding_window",
-                           "attention.sliding_window_pattern", "attention.temperature_length"}) {
-    if (dice() % 2 == 0) gguf_set_val_u64(file.get(), key(name).c_str(), 16);
-  }
-  for (const char* name : {"rope.freq_base", "rope.freq_base_swa", "rope.scaling.factor", "rope.scaling.attn_factor",
-                           "rope.scaling.yarn_beta_fast", "rope.scaling.yarn_log_multiplier",
-                           "attention.max_alibi_bias", "attention.temperature_scale"}) {
-    if (dice() % 2 == 0) gguf_set_val_f32(file.get(), key(name).c_str(), 4);
-  }
-  gguf_set_val_str(file.get(), key("rope.scaling.type").c_str(), dice() % 2 == 0 ? "yarn" : "linear");
-  const std::array sections{4, 2, 2, 0};
-  gguf_set_arr_data(file.get(), key("rope.dimension_sections").c_str(), GGUF_TYPE_INT32, sections.data(), 4);
+  const auto& architectures = posenc::detail::gguf::table::architectures;
+  const std::string architecture(architectures[dice() % std::size(architectures)].name);
+  posenc::testing::GgufKeys keys{{"general.architecture", architecture}};
+  const auto add = [&](unsigned in_four, std::initializer_list<const char*> names,
+                       const posenc::testing::GgufValue& value) {
+    for (const char* name : names) {
+      if (dice() % 4 < in_four) keys[architecture + "." + name] = value;
+    }
+  };
+  add(4, {"block_count", "context_length", "attention.key_length", "attention.head_count"}, 16);
+  add(3,
+      {"rope.dimension_count", "attention.sliding_window", "attention.indexer.key_length",
+       "attention.relative_buckets_count"},
+      16);
+  add(1,
+      {"rope.scaling.original_context_length", "attention.sliding_window_pattern", "attention.temperature_length",
+       "nextn_predict_layers", "full_attention_interval", "leading_dense_block_count", "decoder_block_count"},
+      4);
+  add(2,
+      {"rope.freq_base", "rope.freq_base_swa", "rope.local.freq_base", "rope.scaling.factor",
+       "rope.scaling.attn_factor", "rope.scaling.yarn_beta_fast", "rope.scaling.yarn_log_multiplier",
+       "rope.scaling.yarn_attn_factor", "rope.scaling.alpha", "attention.max_alibi_bias", "attention.temperature_scale",
+       "attention.compress_rope_freq_base"},
+      4.0);
+  add(2,
+      {"attention.sliding_window_pattern", "attention.rope_pattern", "attention.head_count_kv",
+       "attention.compress_ratios", "attention.indexer.types", "attention.indexer.source_layers",
+       "attention.cross_attention_layers"},
+      std::vector{0, 1, 1, 0, 1, 1, 1, 0, 0, 0, 1, 1, 1, 1, 0, 1});
+  add(2, {"rope.scaling.type"}, "yarn");
+  add(2, {"rope.dimension_sections", "rope.mrope_section"}, std::vector{4, 2, 2, 0});
 
-  const ggml_context_ptr context(ggml_init({3 * ggml_tensor_overhead(), nullptr, true}));
-  for (const char* name : {"rope_freqs.weight", "rope_factors_short.weight", "rope_factors_long.weight"}) {
-    ggml_tensor* tensor = ggml_set_name(ggml_new_tensor_1d(context.get(), GGML_TYPE_F32, 8), name);
-    if (dice() % 2 == 0) gguf_add_tensor(file.get(), tensor);
+  std::vector<posenc::testing::GgufTensor> tensors;
+  if (dice() % 4 == 0) tensors = {{"rope_freqs.weight", {1, 1, 1, 2, 4, 8, 8, 8}}};
+  if (dice() % 4 == 0) {
+    tensors = {{"rope_factors_short.weight", std::vector<float>(8, 1)},
+               {"rope_factors_long.weight", std::vector<float>(8, 3)}};
   }
-  // Four bytes of 0x40 are a float near 3.
-  std::vector<std::uint8_t> bytes(gguf_get_meta_size(file.get()) + sizeof(float) * 3 * 8, 0x40);
-  gguf_get_meta_data(file.get(), bytes.data());
-  return bytes;
+  return posenc::testing::gguf_bytes::file(keys, tensors);
 }
 
 }  // namespace
@@ -71,12 +80,11 @@ extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, st
 extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t max_size,
                                                unsigned seed) {
   if (seed % 64 != 0) return LLVMFuzzerMutate(data, size, max_size);
-  const std::vector<std::uint8_t> sample = sample_file(seed);
+  const std::string sample = sample_file(seed);
   return static_cast<std::size_t>(std::copy_n(sample.data(), std::min(sample.size(), max_size), data) - data);
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  ggml_log_set([](ggml_log_level /*level*/, const char* /*text*/, void* /*unused*/) {}, nullptr);
   static const auto path = std::filesystem::temp_directory_path() / ("posenc-" + std::to_string(getpid()) + ".gguf");
   std::ofstream(path, std::ios::binary).write(reinterpret_cast<const char*>(data), static_cast<std::streamsize>(size));
   const posenc::Result<posenc::ModelPositions> model = posenc::gguf::read_file(path);

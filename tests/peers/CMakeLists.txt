@@ -1,21 +1,15 @@
 set_directory_properties(PROPERTIES LABELS peers)
 set(python ${PROJECT_SOURCE_DIR}/build/peers/venv/bin/python)
 
-if(TARGET posenc_ggml AND TARGET posenc_gguf)
-  add_library(posenc_tiny_gguf STATIC tiny_gguf.cpp)
-  target_link_libraries(posenc_tiny_gguf PUBLIC posenc_native posenc_gguf posenc_test_support GTest::gtest)
-  target_compile_options(posenc_tiny_gguf PRIVATE -O0)
-
-  posenc_add_test(ggml SOURCES ggml_test.cpp LIBRARIES posenc_ggml OPTIONS -O0)
-  posenc_add_test(gguf SOURCES gguf_test.cpp gguf_damage_test.cpp gguf_command_test.cpp
-    LIBRARIES posenc_tiny_gguf nlohmann_json::nlohmann_json OPTIONS -O0)
-  target_compile_definitions(gguf_test PRIVATE POSENC_COMMAND="$<TARGET_FILE:posenc_command>")
-  add_dependencies(gguf_test posenc_command)
+if(TARGET posenc_ggml)
+  posenc_add_test(ggml SOURCES ggml_test.cpp ggml_format_test.cpp LIBRARIES posenc_ggml posenc_tiny_gguf OPTIONS -O0)
 endif()
 
 # These spend their time in other people's libraries, which the sanitizers cannot see into.
-if(TARGET posenc_libllama AND TARGET posenc_tiny_gguf AND NOT POSENC_SANITIZE)
-  posenc_add_test(llama SOURCES llama_test.cpp llama_run.cpp LIBRARIES posenc_tiny_gguf posenc_libllama OPTIONS -O0)
+if(TARGET posenc_libllama AND NOT POSENC_SANITIZE)
+  posenc_add_test(llama SOURCES llama_architectures_test.cpp llama_test.cpp llama_run.cpp
+    LIBRARIES posenc_tiny_gguf posenc_libllama OPTIONS -O0)
+  set_target_properties(llama_test PROPERTIES UNITY_BUILD ON)
 endif()
 
 if(TARGET posenc_onnxruntime AND EXISTS ${python} AND NOT POSENC_SANITIZE)
@@ -29,7 +23,7 @@ endif()
 
 # What ./dev peers builds. Unlike `all`, it fails if a part is missing.
 add_custom_target(posenc_peers)
-foreach(program api_ggml_test ggml_test gguf_test llama_test onnx_test)
+foreach(program api_ggml_test ggml_test llama_test onnx_test)
   if(TARGET ${program})
     add_dependencies(posenc_peers ${program})
   else()
@@ -38,6 +32,6 @@ foreach(program api_ggml_test ggml_test gguf_test llama_test onnx_test)
       COMMAND ${CMAKE_COMMAND} -E false VERBATIM)
   endif()
 endforeach()
-if(TARGET posenc_ggml AND TARGET posenc_gguf)
-  add_dependencies(posenc_peers example_ggml_rope example_ggml_settings)
+if(TARGET posenc_ggml)
+  add_dependencies(posenc_peers example_ggml_rope)
 endif()

@@ -1,9 +1,11 @@
 #include "llama_run.hpp"
 
+#include <ggml-cpp.h>
 #include <llama-cpp.h>
 
 #include <cstdio>
 #include <cstring>
+#include <numeric>
 #include <string>
 #include <string_view>
 
@@ -86,7 +88,8 @@ std::filesystem::path write_runnable(TinyGguf model) {
                      {"feed_forward_length", 16},
                      {"attention.layer_norm_epsilon", 1e-5},
                      {"attention.layer_norm_rms_epsilon", 1e-5}});
-  const gguf_context_ptr header = model.header();
+  const TinyGguf only_keys{model.architecture, model.keys};
+  const gguf_context_ptr header(gguf_init_from_file(only_keys.write().c_str(), {true, nullptr}));
   const llama_model_ptr outline(
       llama_model_init_from_user(header.get(), add_random_weight, &model.tensors, on_the_cpu()));
   return model.write();
@@ -106,13 +109,18 @@ std::vector<SeenLayer> run_in_llama(const std::filesystem::path& file, const Lla
   const llama_context_ptr context(llama_init_from_model(model.get(), parameters));
   if (!context) return {};
 
-  // Only a batch of embeddings may have several coordinates a token.
+  // Only a batch of embeddings may have several coordinates a token, and GLM-4 takes one only if it has M-RoPE.
+  const llama_rope_type type = llama_model_rope_type(model.get());
+  const bool has_axes = type == LLAMA_ROPE_TYPE_MROPE || type == LLAMA_ROPE_TYPE_IMROPE;
   const auto tokens = static_cast<std::int32_t>(run.positions[0].size());
   std::vector<float> embeddings = random_floats(std::int64_t{tokens} * llama_model_n_embd_inp(model.get()), 7);
   std::vector<llama_pos> positions;
   for (const std::vector<std::int32_t>& list : run.positions)
     positions.insert(positions.end(), list.begin(), list.end());
-  const llama_batch batch{tokens, nullptr, embeddings.data(), positions.data(), nullptr, nullptr, nullptr};
+  std::vector<llama_token> ids(run.positions[0].size());
+  std::iota(ids.begin(), ids.end(), 1);
+  llama_batch batch{tokens, ids.data(), nullptr, positions.data(), nullptr, nullptr, nullptr};
+  if (has_axes) batch = {tokens, nullptr, embeddings.data(), positions.data(), nullptr, nullptr, nullptr};
   if (llama_decode(context.get(), batch) != 0) return {};
   layers.pop_back();
   return layers;

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "tiny_gguf.hpp"
+#include "gguf/tiny_gguf.hpp"
 
 namespace posenc::testing {
 

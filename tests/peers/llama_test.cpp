@@ -4,57 +4,28 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <set>
 #include <string>
 #include <vector>
 
-#include "ggml_error.hpp"
+#include "llama_cases.hpp"
 #include "llama_run.hpp"
-#include "posenc/adapters/detail/gguf_architectures.hpp"
 #include "support/expect.hpp"
-#include "support/reference.hpp"
 
 namespace posenc::testing {
 namespace {
 
-GgufKeys operator+(GgufKeys keys, GgufKeys more) {
-  more.merge(keys);
-  return more;
-}
-
-const GgufKeys linear{{"rope.scaling.type", "linear"}, {"rope.scaling.factor", 8.0}};
 const GgufKeys yarn_keys{
     {"rope.scaling.type", "yarn"}, {"rope.scaling.factor", 8.0}, {"rope.scaling.original_context_length", 4096}};
 const GgufKeys long_rope{{"rope.scaling.original_context_length", 4096}, {"rope.scaling.attn_factor", 1.19}};
-const GgufKeys experts{{"expert_count", 2}, {"expert_used_count", 1}, {"expert_feed_forward_length", 16}};
 const GgufKeys wide_heads{{"attention.key_length", 64}, {"attention.value_length", 64}};
 const GgufKeys sliding{{"attention.sliding_window", 128}, {"block_count", 7}};
 const GgufKeys gemma3 = sliding + wide_heads + GgufKeys{{"rope.freq_base", 1e6}};
 const GgufKeys gpt_oss = experts + sliding + GgufKeys{{"rope.freq_base", 15e4}};
 const GgufKeys partial{{"rope.dimension_count", 8}};
-const GgufKeys interleaved_axes{{"rope.dimension_sections", std::vector{8, 4, 4, 0}}};
-const GgufKeys latent =
-    experts + GgufKeys{{"leading_dense_block_count", 2}, {"expert_shared_count", 1},   {"attention.q_lora_rank", 16},
-                       {"attention.kv_lora_rank", 64},   {"rope.dimension_count", 16}, {"attention.key_length", 48},
-                       {"attention.value_length", 32}};
-const GgufKeys absorbed = latent + GgufKeys{{"attention.head_count_kv", 1},
-                                            {"attention.key_length", 80},
-                                            {"attention.value_length", 64},
-                                            {"attention.key_length_mla", 48},
-                                            {"attention.value_length_mla", 32}};
-
 std::vector<GgufTensor> long_rope_tensors(int pairs) {
   return {rising_divisors("rope_factors_short.weight", pairs, 1, 0.05F),
           rising_divisors("rope_factors_long.weight", pairs, 1.5F, 2)};
 }
-
-struct Case {
-  std::string name;
-  TinyGguf model;
-  std::uint32_t context_size = 4096;
-};
-
-void PrintTo(const Case& test, std::ostream* out) { *out << test.name; }
 
 const std::vector<Case> rotary_cases{
     {"Plain", {"llama"}},
@@ -115,29 +86,6 @@ const std::vector<Case> rotary_cases{
     {"Cohere2", {"cohere2", sliding + GgufKeys{{"logit_scale", 1.0}}}},
     {"SmolLm3", {"smollm3", {{"block_count", 5}}}},
 };
-
-// Four tokens from `first`. The fourth list repeats the first; see Departure.LeftoverPairsFollowTime.
-LlamaRun run_from(std::int32_t first, std::uint32_t context_size = 4096) {
-  const std::vector time{first, first + 1, first + 2, first + 3};
-  return {{time, {first / 2, 2, first, 0}, {1, first / 3, 3, first}, time}, context_size};
-}
-
-// The largest difference between the rotations, as a share of what ggml's float32 angles explain.
-double disagreement(const LayerPositions& layer, const SeenLayer& seen, const LlamaRun& run, std::int64_t length) {
-  const Rope rope = layer.rope.for_length(length).value();
-  const auto& [time, height, width, extra] = run.positions;
-  double worst = 0;
-  for (const SeenNode& node : seen.rotations) {
-    std::vector<float> ours = node.input;
-    const Heads<float> heads(ours.data(), {.tokens = node.size[2], .heads = node.size[1], .dim = node.size[0]});
-    EXPECT_TRUE(succeeds(rope.apply(rope.axes().count == 1 ? Positions(time) : Positions(time, height, width), heads)));
-    const double largest = std::max(std::ranges::max(node.input), -std::ranges::min(node.input));
-    EXPECT_GT(largest, 0.1);
-    const double error = max_error({ours.begin(), ours.end()}, {node.output.begin(), node.output.end()});
-    worst = std::max(worst, error / largest / ggml_error(time.back(), rope.frequencies().magnitude));
-  }
-  return worst;
-}
 
 double softmax_factor(const LayerPositions& layer, const SeenLayer& seen) {
   return seen.softmax_scale * std::sqrt(static_cast<double>(layer.head_dim));
@@ -207,13 +155,6 @@ TEST(Alibi, GivesTheAttentionWeightsOfLlamaCpp) {
       }
     }
   }
-}
-
-TEST(Architectures, AreAllRunInLlamaCpp) {
-  std::set<std::string> run;
-  for (const Case& test : rotary_cases) run.insert(test.model.architecture);
-  for (const TinyGguf& tiny : alibi_cases) run.insert(tiny.architecture);
-  for (const auto& row : detail::gguf_architectures) EXPECT_TRUE(run.contains(std::string(row.name))) << row.name;
 }
 
 // Where posenc differs on purpose. Each shows the difference, and that its stated cause is all there is to it.

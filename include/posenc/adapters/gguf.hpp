@@ -4,7 +4,6 @@
 #include <filesystem>
 #include <string>
 
-#include "posenc/adapters/detail/gguf/file.hpp"
 #include "posenc/adapters/detail/gguf/reader.hpp"
 #include "posenc/adapters/model_positions.hpp"
 #include "posenc/core/result.hpp"
@@ -14,20 +13,19 @@ namespace posenc::gguf {
 struct Options {
   /// Reads the model as this architecture, such as "llama", whatever the file says.
   std::string family{};
+  /// Makes any doubt an error instead of a warning.
+  bool strict = false;
 };
 
 /// From a .gguf file, or the first part of a split one. It reads the header and the factor tensors, and no weights.
-/// The pairing is that of the file's weights, which for Llama is interleaved.
+/// The pairing is that of the file's weights, which for Llama is interleaved. To try another scaling, use
+/// posenc::read.
 ///
 /// Fails, naming the cause, on an unknown architecture, a missing or invalid key or tensor, a missing part, a truncated
 /// or damaged file, or more than 10,000 layers. A part's header may have 256 MiB, 32,768 keys, as many tensors, 2 MiB
 /// of key names and 8 million strings. The message starts with the path.
 inline Result<ModelPositions> read_file(const std::filesystem::path& path, const Options& options = {}) {
-  Result<detail::gguf::File> file = detail::gguf::File::open(path);
-  Result<ModelPositions> positions =
-      file.ok() ? detail::read_gguf(file.value(), options.family) : Error{file.message()};
-  if (!positions.ok()) return Error{path.string() + ": " + positions.message()};
-  return positions;
+  return detail::gguf::read_path(path, {.family = options.family, .strict = options.strict});
 }
 
 }  // namespace posenc::gguf

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "posenc/adapters/detail/gguf/locate.hpp"
+#include "posenc/adapters/detail/hugging_face/given_scaling.hpp"
 #include "posenc/adapters/gguf.hpp"
 #include "posenc/adapters/hugging_face.hpp"
 #include "posenc/adapters/model_positions.hpp"
@@ -33,8 +34,8 @@ inline Result<ModelPositions> read(const std::filesystem::path& path, const Read
     return hugging_face::read_file(path,
                                    {.family = options.family, .scaling = options.scaling, .strict = options.strict});
   }
-  if (!options.scaling.empty()) return Error{path.string() + ": --scaling needs the model's config.json"};
-  return gguf::read_file(gguf_file.value(), {.family = options.family});
+  return detail::gguf::read_path(gguf_file.value(),
+                                 {options.family, {options.scaling, detail::read_given_scaling}, options.strict});
 }
 
 }  // namespace posenc

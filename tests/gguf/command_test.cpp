@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <string>
 
-#include "tiny_gguf.hpp"
+#include "gguf/common.hpp"
 
 namespace posenc::testing {
 namespace {
@@ -23,8 +23,6 @@ std::string output_of(const std::string& arguments, const std::filesystem::path&
   EXPECT_TRUE(WIFEXITED(status) && WEXITSTATUS(status) == expected_status) << output;
   return output;
 }
-
-bool holds(const std::string& text, const std::string& part) { return text.find(part) != std::string::npos; }
 
 TEST(Command, InspectsAndPlots) {
   const TinyGguf tiny{"qwen2", {{"rope.scaling.type", "yarn"}, {"rope.scaling.factor", 4.0}}};
@@ -42,7 +40,7 @@ TEST(Command, RotatesInThePairingOfTheArchitecture) {
 
 TEST(Command, RefusesWithTheCause) {
   const std::filesystem::path file = TinyGguf{"llama"}.write();
-  EXPECT_PRED2(holds, output_of("inspect --scaling '{}'", file, 1), "--scaling needs");
+  EXPECT_PRED2(holds, output_of("inspect --scaling '{\"rope_type\": \"cubic\"}'", file, 1), "cubic");
   std::filesystem::resize_file(file, 2);
   EXPECT_PRED2(holds, output_of("inspect", file, 1), "truncated");
 }

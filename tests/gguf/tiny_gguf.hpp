@@ -1,46 +1,37 @@
-// Small GGUF files, written by ggml.
+// Small GGUF models.
 #pragma once
 
-#include <ggml-cpp.h>
-
-#include <cstdint>
 #include <filesystem>
-#include <map>
 #include <string>
-#include <variant>
 #include <vector>
 
+#include "gguf/gguf_bytes.hpp"
 #include "posenc/adapters/model_positions.hpp"
 #include "posenc/core/result.hpp"
 
 namespace posenc::testing {
 
-// An int is stored as a u32 and a double as an f32, as llama.cpp wants them. Absent{} takes a key away.
-struct Absent {};
-using GgufValue = std::variant<bool, int, double, std::string, std::vector<int>, Absent>;
+// Both, and the second's value where they share a key.
+inline GgufKeys operator+(GgufKeys keys, GgufKeys more) {
+  more.merge(keys);
+  return more;
+}
 
 // A key goes under the architecture, unless it starts with a slash.
-using GgufKeys = std::map<std::string, GgufValue>;
-
-struct GgufTensor {
-  std::string name;
-  std::vector<float> values;
-  std::vector<std::int64_t> shape{};  // If empty, a vector.
-  ggml_type type = GGML_TYPE_F32;
-};
-
 struct TinyGguf {
   std::string architecture;
   GgufKeys keys{};  // Over those of a model with 2 layers, 4 heads of 32 channels and a window of 32,768.
   std::vector<GgufTensor> tensors{};
 
-  [[nodiscard]] gguf_context_ptr header() const;
+  [[nodiscard]] std::string bytes() const;
   std::filesystem::path write(const std::string& name = "model.gguf") const;  // NOLINT(modernize-use-nodiscard)
   [[nodiscard]] Result<ModelPositions> read(const std::string& family = "") const;
 };
 
 // A file in a folder that is this process's own, and goes when it ends.
 std::filesystem::path scratch_file(const std::string& name);
+
+std::filesystem::path write_file(const std::string& name, const std::string& content);
 
 // gguf::read_file, compiled once.
 Result<ModelPositions> read_gguf_file(const std::filesystem::path& path, const std::string& family = "");
