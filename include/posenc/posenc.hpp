@@ -1,5 +1,5 @@
-// Every encoding; it needs only xsimd. The adapters are included apart. So is the LongRoPE search, an offline tool
-// that would add a tenth to the time to compile each file of an engine.
+// Every encoding, and the caches; it needs only xsimd. What runs once for a model or a prompt is included apart, to keep
+// an engine's files quick to compile: the adapters, prompt coordinates, vision towers and the LongRoPE search.
 #pragma once
 
 #include "posenc/absolute/learned.hpp"
@@ -21,6 +21,7 @@
 #include "posenc/core/slots.hpp"
 #include "posenc/core/status.hpp"
 #include "posenc/instruction_set.hpp"
+#include "posenc/multimodal/axial_rope.hpp"
 #include "posenc/relative/alibi.hpp"
 #include "posenc/relative/bucket_bias.hpp"
 #include "posenc/relative/buckets.hpp"
