@@ -80,7 +80,9 @@ void coordinates(benchmark::State& state) {
   std::vector<double> fractional(whole.begin(), whole.end());
   for (double& position : fractional) position /= 7;
   Angles angles;
-  const auto fill = [&](const Positions& positions) { return [&, positions] { require(rope.angles(positions, angles)); }; };
+  const auto fill = [&](const Positions& positions) {
+    return [&, positions] { require(rope.angles(positions, angles)); };
+  };
   compare(state, {{"one_axis", fill(whole)},
                   {"three_axes", fill({whole, whole, whole})},
                   {"fractions", fill(fractional)},

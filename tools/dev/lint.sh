@@ -2,13 +2,16 @@
 
 lint() {
   need clang-format-19 clang-tidy-19 libomp-19-dev pkg-config python3-venv
-  local file files=("$@") cpp=() sources=() headers=() python=()
-  ((${#files[@]})) || mapfile -t files < <(find include src tests bench examples tools -type f 2>/dev/null | sort)
+  local file files=("$@") cpp=() sources=() c=() headers=() python=()
+  ((${#files[@]})) || mapfile -t files < <(find include src python tests bench examples tools -type f 2>/dev/null | sort)
   for file in "${files[@]}"; do
     case $file in
       include/*.hpp) cpp+=("$file") && headers+=("$file") ;;
-      *.hpp) cpp+=("$file") ;;
+      # ./dev python gives the binding to clang-tidy, which cannot parse the CUDA toolkit's headers.
+      *.hpp | *.h | *.cc | *.cuh | *.cu | python/*.cpp) cpp+=("$file") ;;
+      *.c) cpp+=("$file") && c+=("$file") ;;
       *.cpp) cpp+=("$file") && sources+=("$file") ;;
+      python/*) ;;  # ./dev python checks these, with the packages that they import.
       *.py) python+=("$file") ;;
     esac
   done
@@ -18,6 +21,7 @@ lint() {
   python3 tools/checks/structure.py
   if ((${#headers[@]})); then lint_headers_alone; fi
   if ((${#sources[@]})); then lint_sources "${sources[@]}"; fi
+  if ((${#c[@]})); then clang-tidy-19 --quiet --config-file=.clang-tidy "${c[@]}" -- -std=c99 -Iinclude -fno-caret-diagnostics; fi
   echo "lint: clean"
 }
 
