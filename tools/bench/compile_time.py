@@ -8,7 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 XSIMD_ALONE = "#include <xsimd/xsimd.hpp>\n"
 ONE_APPLY = """#include <posenc/posenc.hpp>
-posenc::Status turn(const posenc::Rope& rope, posenc::Range at, posenc::Heads<float> q, posenc::Heads<float> k) {
+posenc::Status step(const posenc::Rope& rope, posenc::Range at, posenc::Heads<float> q, posenc::Heads<float> k) {
   return rope.apply(at, q, k);
 }
 """

@@ -85,8 +85,14 @@ def main_table(results: Results) -> str:
         ("ggml", "ggml", KINDS[:4]),
     ):
         rows += [results.row(f"{label}, {words(kind)}", f"main/{kind}", counter) for kind in kinds]
+    rows.append(results.row("f16's second floor: the conversions alone", "main/f16_half", "conversions"))
     floors = [f"{results.cases[f'main/f32_half/{size}']['floor_ns'] / int(size):.0f}" for size in SIZES]
-    return table(["", *SIZES.values()], [*rows, ["the f32 floor, in ns a token", *floors]])
+    return table(["", *SIZES.values()], [*rows, ["the f32 floor, in ns per token", *floors]])
+
+
+def avx512_table(results: Results) -> str:
+    rows = [results.row(words(kind), f"main/{kind}", "apply") for kind in KINDS]
+    return table(["AVX-512, against a floor of that width", *SIZES.values()], rows)
 
 
 def corner_table(results: Results) -> str:
@@ -111,7 +117,7 @@ def losses(results: Results) -> str:
                 extra = (counters[ours] - counters[rival]) * counters["floor_ns"] / int(tokens)
                 call = "`rotate`" if ours == "reused" else "`apply`"
                 rows.append([words(kind), tokens, call, label, shown(counters[ours] / counters[rival]), f"{extra:.0f}"])
-    return table(["case", "tokens", "call", "against", "times slower", "ns more a token"], rows)
+    return table(["case", "tokens", "call", "against", "times slower", "ns more per token"], rows)
 
 
 def builds_table(avx2: Results, clang: Results, native: Results) -> str:
@@ -154,17 +160,35 @@ def serving_tables(serving: Results) -> dict[str, str]:
         for name, counters in cases.items()
         if name.startswith("drift/")
     ]
+    coordinates, ragged = cases["coordinates"], cases["ragged"]
+    angles = [
+        ["one whole coordinate", f"{coordinates['one_axis_ns'] / 512:.0f}", "1"],
+        *(
+            [label, f"{coordinates[name] * coordinates['one_axis_ns'] / 512:.0f}", shown(coordinates[name])]
+            for name, label in (
+                ("three_axes", "three whole coordinates (M-RoPE)"),
+                ("fractions", "one fractional coordinate"),
+                ("three_fractions", "three fractional coordinates"),
+            )
+        ),
+        ["`append_angles`, one token per sequence", f"{ragged['fixed_ns'] / 32:.0f}", ""],
+        ["the same under dynamic NTK", f"{ragged['dynamic_ntk'] * ragged['fixed_ns'] / 32:.0f}", ""],
+    ]
     return {
+        "angles": table(["64 angles", "ns per token", "over the first"], angles),
         "threads": table(["tokens", "`apply`, two threads' speed over one's", "the floor's"], threads),
         "stores": table(["rotate then copy, over one pass", "32 tokens", "512 tokens"], stores),
-        "strategies": table(["strategy", "µs a layer and step"], costs),
+        "strategies": table(["strategy", "µs per layer and step"], costs),
         "drift": table(["shifts", *shifts], drifts),
     }
 
 
 def main() -> None:
-    avx2, clang, native = (Results(build, "rope_bench") for build in BUILDS)
-    cpu = re.findall(r"^(?:cpu family|model|model name)\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    cpu_info = Path("/proc/cpuinfo").read_text()
+    cpu = re.findall(r"^(?:cpu family|model|model name)\s*: (.*)", cpu_info, re.MULTILINE)
+    avx2, clang = Results("avx2", "rope_bench"), Results("clang", "rope_bench", "^(main|corner)/")
+    has_avx512 = "avx512bw" in cpu_info
+    native = Results("native", "rope_bench") if has_avx512 else avx2
     setup = [
         ["CPU", f"{cpu[2]} (family {cpu[0]}, model {cpu[1]}), {avx2.context['num_cpus']} cores"],
         ["compilers", f"g++ {avx2.context['compiler']}; {clang.context['compiler']}"],
@@ -174,7 +198,7 @@ def main() -> None:
     ]
     leads = [
         [label, results.mean(lead, r"main/.*/(1|32|512)"), results.mean(lead, r"main/.*/8192")]
-        for label, results in (("AVX2", avx2), ("native", native))
+        for label, results in [("AVX2", avx2)] + [("AVX-512", native)] * has_avx512
     ]
     flat = [
         [*words(name).split("/")[1:], shown(counters["apply"]), f"{per_token:.0f}"]
@@ -185,12 +209,12 @@ def main() -> None:
     sections = {
         "setup": table(["", ""], setup),
         "main": main_table(avx2),
-        "native": table(["", *SIZES.values()], [native.row(words(kind), f"main/{kind}", "apply") for kind in KINDS]),
+        "native": avx512_table(native) if has_avx512 else "This CPU has no AVX-512, so those kernels are not timed.",
         "lead": table(["posenc's build", "in cache (1 to 512 tokens)", "from memory (8,192)"], leads),
         "corners": corner_table(avx2),
         "losses": losses(avx2),
         "builds": builds_table(avx2, clang, native),
-        "flat": table(["positions", "tokens", "`apply` over the floor", "ns a token"], flat),
+        "flat": table(["positions", "tokens", "`apply` over the floor", "ns per token"], flat),
         "compile": table(["", "xsimd alone", "`posenc.hpp` and one `apply`", "the README's example"], compile_rows()),
         **serving_tables(Results("avx2", "serving_bench")),
     }
