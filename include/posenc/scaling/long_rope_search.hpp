@@ -62,7 +62,7 @@ struct LongRopeFit {
 namespace detail {
 
 inline Status check_search_sizes(const LongRopeSearchOptions& options) noexcept {
-  constexpr std::int64_t most = 4096;  // Candidates are held at once, and each is compared with the others.
+  constexpr std::int64_t most = 4096;  // Candidates are all held at once.
   constexpr std::int64_t most_rounds = 100'000;
   POSENC_TRY(check_between("population", options.population, 3, most));
   POSENC_TRY(check_between("rounds", options.rounds, 0, most_rounds));
@@ -130,9 +130,9 @@ struct LongRopeStage {
 
     const bool is_short = options.length == options.trained_length;
     const double factor = static_cast<double>(options.length) / static_cast<double>(options.trained_length);
-    const double stretch = is_short ? 1 : std::max(1.0, factor / start.factor);
+    const double stretch = is_short ? 1 : (std::max)(1.0, factor / start.factor);
     // A model that was tuned on its long factors may want short ones anywhere up to those.
-    const double ceiling = options.headroom * (is_short ? std::max(1.0, start.factor) : stretch);
+    const double ceiling = options.headroom * (is_short ? (std::max)(1.0, start.factor) : stretch);
     if (!is_short) start.factor = factor;
     // Without a stretch all three would be flat, and a divisor between equal neighbours cannot mutate.
     const double rise = stretch > 1 ? stretch : ceiling;
@@ -152,7 +152,7 @@ struct LongRopeStage {
   std::vector<std::vector<double>> breed(const LongRopeSearchOptions& options, std::int64_t round) {
     std::vector<std::vector<double>> young;
     if (round == 0) young = population.founders();
-    population.choose_parents(to_size(options.survivors));
+    population.keep_best(to_size(options.survivors));
     const std::int64_t with_mutants = round == 0 ? options.population : options.mutants;
     const std::int64_t with_crossovers = with_mutants + (round == 0 ? 0 : options.crossovers);
     while (std::ssize(young) < with_mutants) young.push_back(population.mutant(options.mutation_probability));
