@@ -57,7 +57,7 @@ TEST(Contract, TheKernelGetsWhatWasPromised) {
   };
   const DiagnoseOptions options{.head_dim = 8, .length = 1000, .dtype = ElementType::bf16, .heads = 5};
   EXPECT_TRUE(reports(diagnose(kernel, rope_for(faulty.settings), options), {FaultKind::direction}));
-  EXPECT_EQ(calls, 6);
+  EXPECT_EQ(calls, 7);
 }
 
 TEST(Contract, APinnedRopeKeepsItsLength) {

@@ -127,6 +127,7 @@ class AngleFitter {
     double drift = hypothesis.drift(expected[pair], std::fmax(1, std::abs(expected[pair].frequency)));
     double drift_radius = Interval::any;  // That of the frequency, when the drift was last worked out.
     for (const Lever& lever : levers) {
+      if (samples[lever.sample].radius == 0) continue;  // NaN or zeros say nothing of the angle.
       if (!samples[lever.sample].is_rotation(2 * noise)) return false;
       const double angle = samples[lever.sample].angle - (lever.from_anchor ? samples[anchor].angle : 0);
       const double angle_noise = lever.from_anchor ? 2 * noise : noise;

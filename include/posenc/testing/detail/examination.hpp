@@ -12,6 +12,7 @@
 #include "posenc/rope/rope.hpp"
 #include "posenc/testing/detail/find_angles.hpp"
 #include "posenc/testing/detail/find_layout.hpp"
+#include "posenc/testing/detail/formula_mistakes.hpp"
 #include "posenc/testing/detail/judge_frequencies.hpp"
 #include "posenc/testing/detail/pair_response.hpp"
 #include "posenc/testing/detail/probe.hpp"
@@ -36,9 +37,10 @@ class Examination {
   std::vector<Fault> run() && {
     prober_.channel_of_output.clear();
     trials_ = run_trials(prober_, positions_);
-    std::vector<Mismatch> mismatches = compare_all(prober_, trials_, prober_.heads, model_, 1);
+    std::vector<Mismatch> mismatches = compare_all(prober_, trials_, model_, 1);
     if (wrong_tokens(mismatches) == 0 || !prober_.failure.ok()) return {};
 
+    prober_.choose_typical_head(positions_.back());
     cause_ = idle_cause(prober_, trials_.front());
     if (!cause_) cause_ = token_order_cause(prober_, trials_.front(), model_);
     if (!cause_ && !some_head_is_right(mismatches)) {
@@ -46,8 +48,9 @@ class Examination {
         add_fault(faults_, whole_story->kind, whole_story->message);
         return std::move(faults_);
       }
+      if (!cause_) cause_ = token_order_cause(prober_, trials_.front(), model_);
       // What was measured has its own error, on top of the kernel's.
-      if (!faults_.empty()) mismatches = compare_all(prober_, trials_, prober_.heads, model_, 2);
+      if (!faults_.empty()) mismatches = compare_all(prober_, trials_, model_, 2);
     }
     if (wrong_tokens(mismatches) > 0) report_rest(mismatches);
     return std::move(faults_);
@@ -61,7 +64,8 @@ class Examination {
     return *least == 0 && *most >= 20;
   }
 
-  // Makes model_ what head 0 of the kernel does. Returns a fault that no model can hold, but that explains everything.
+  // Makes model_ what a typical head of the kernel does. Returns a fault that no model can hold, but that explains
+  // everything.
   std::optional<Fault> measure() {
     const std::vector<ChannelPair> channels = measure_layout();
     Spectra spectra = spectra_for(rope_, channels.size());
@@ -69,23 +73,25 @@ class Examination {
     response_ = measure_response(prober_, positions_, channels);
     find_unrotated_gain(response_, model_, faults_);
 
-    const std::size_t rotating = mark_rotations(response_, bfloat16.value_error());
-    if (const std::optional<Fault> fault = formula_fault(response_, model_)) {
-      if (fault->kind != FaultKind::other) return fault;
-      cause_ = fault->message;
-    } else if (10 * rotating < 9 * channels.size()) {
-      if (channels.size() - rotating > 1) cause_ = "the kernel does not apply a rotation to its pairs";
-    } else if (options_.dtype != ElementType::f32 && has_worn_magnitudes(response_, model_)) {
+    const std::size_t spoiled = channels.size() - mark_rotations(response_, bfloat16.value_error());
+    if (const std::optional<Fault> mistake = formula_mistake(response_, model_)) {
+      if (mistake->kind != FaultKind::other) return mistake;
+      cause_ = mistake->message;
+      return std::nullopt;
+    }
+    if (spoiled == channels.size() || (spoiled > 1 && 10 * spoiled > channels.size())) {
+      if (spoiled > 1) cause_ = "the kernel does not apply a rotation to its pairs";
+      return std::nullopt;
+    }
+    if (options_.dtype != ElementType::f32 && has_worn_magnitudes(response_, model_)) {
       return Fault{FaultKind::precision,
                    "each pair ends with another magnitude, as when rounding errors pile up over repeated shifts of a "
                    "16-bit cache"};
-    } else {
-      find_noise(response_, model_, faults_);
-      mark_rotations(response_, model_.value_error);
-      find_magnitude(response_, rope_.frequencies().magnitude, scaling_factor(spectra.front()), model_, faults_);
-      measure_angles(spectra);
     }
-    if (!cause_) cause_ = token_order_cause(prober_, trials_.front(), model_);
+    find_noise(response_, model_, faults_);
+    mark_rotations(response_, model_.value_error);
+    find_magnitude(response_, rope_.frequencies().magnitude, scaling_factor(spectra.front()), model_, faults_);
+    measure_angles(spectra);
     return std::nullopt;
   }
 
@@ -144,11 +150,19 @@ class Examination {
   // or other frequencies. Unordered ones do not bear that out.
   [[nodiscard]] bool explains_more(const RotationModel& model) const {
     const Trial& trial = trials_.front();
-    const auto wrong_under = [&](const RotationModel& own) {
-      return nonzero(compare(prober_, trial, trial.tokens, 1, own, 2).by_token).size();
+    const auto wrong_tokens_under = [&](const RotationModel& own) {
+      Mismatch mismatch = compare(prober_, trial, trial.tokens, HeadsToCompare::typical, own, 2);
+      for (std::size_t pair = 0; pair < own.pairs.size(); ++pair) {
+        const auto [first, second] = own.pairs[pair].channels;
+        if (response_.pairs[pair].rotates) mismatch.by_channel[first] = mismatch.by_channel[second] = 0;
+      }
+      const std::size_t excused = nonzero(mismatch.by_channel).size();  // No angle would mend these channels.
+      return std::count_if(mismatch.by_token.begin(), mismatch.by_token.end(),
+                           [&](std::size_t wrong) { return wrong > excused; });
     };
-    const std::size_t wrong = wrong_under(model);
-    return wrong == 0 || wrong + 4 <= wrong_under(model_) || token_order_cause(prober_, trial, model).has_value();
+    const auto wrong = wrong_tokens_under(model);
+    return wrong == 0 || wrong + 4 <= wrong_tokens_under(model_) ||
+           token_order_cause(prober_, trial, model).has_value();
   }
 
   // Rounding of the inputs does not show in the ones and zeros that were measured with.
@@ -160,7 +174,7 @@ class Examination {
       RotationModel coarser = model_;
       coarser.value_error = format->value_error();
       if (!everywhere || coarser.value_error <= model_.value_error) continue;
-      if (wrong_tokens(compare_all(prober_, trials_, prober_.heads, coarser, 1)) == 0) return format;
+      if (wrong_tokens(compare_all(prober_, trials_, coarser, 1)) == 0) return format;
     }
     return nullptr;
   }

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "posenc/core/detail/checks.hpp"
+#include "posenc/core/detail/seeded_random.hpp"
 #include "posenc/core/heads.hpp"
 #include "posenc/core/limits.hpp"
 #include "posenc/core/status.hpp"
@@ -32,18 +33,6 @@ inline Coordinates on_every_axis(std::int64_t position) {
   return coordinates;
 }
 
-// The same probes on every platform, which the distributions of <random> would not give.
-class ProbeRandom {
- public:
-  std::int64_t below(std::int64_t count) {
-    state_ = state_ * 6364136223846793005U + 1442695040888963407U;
-    return static_cast<std::int64_t>(state_ >> 32) % count;
-  }
-
- private:
-  std::uint64_t state_ = 1;
-};
-
 // Ascending. Each step at most doubles the position, so that the whole turns of an angle can be counted; the powers of
 // two are where types and tables end; and the rest are spread over the whole length.
 inline std::vector<std::int64_t> probe_positions(std::int64_t length, std::int64_t spread) {
@@ -53,9 +42,9 @@ inline std::vector<std::int64_t> probe_positions(std::int64_t length, std::int64
     for (const std::int64_t step : {-1, 0, 1, 3}) positions.push_back(power + step);
     positions.push_back(power + power / 2 + 1);
   }
-  ProbeRandom random;
+  SeededRandom random;
   for (std::int64_t part = 0; part < spread; ++part) {
-    positions.push_back(part * length / spread + random.below(length / spread + 1));
+    positions.push_back(part * length / spread + static_cast<std::int64_t>(random.below(to_size(length / spread + 1))));
     if (length <= 2 * spread) positions.insert(positions.end(), {2 * part, 2 * part + 1});
   }
   std::erase_if(positions, [&](std::int64_t position) { return position < 0 || position >= length; });
@@ -76,10 +65,10 @@ class Prober {
   Prober(const ErasedKernel& kernel, const DiagnoseOptions& options, std::int64_t axis_count)
       : heads(to_size(options.heads)), head_dim(to_size(options.head_dim)), axes(to_size(axis_count)), kernel_(kernel) {
     // Exact in the kernel's type, but in no narrower one; and large, since the tolerance is absolute.
-    ProbeRandom random;
+    SeededRandom random;
     pool_.resize(distinct_heads + head_dim);
     for (float& value : pool_) {
-      const double size = 0.5 + static_cast<double>(random.below(1 << 23)) * 0x1p-24;
+      const double size = 0.5 + random.fraction() / 2;
       value = static_cast<float>(format_of(options.dtype).round(random.below(2) == 0 ? size : -size));
     }
   }
@@ -98,23 +87,39 @@ class Prober {
     return {name, std::move(tokens), std::move(values)};
   }
 
-  // Gives row t of `rows`, [tokens, head_dim], to every head of token t, and returns the rows of head 0.
+  // Gives row t of `rows`, [tokens, head_dim], to every head of token t, and returns the rows of the typical head.
   std::vector<float> measure(const std::vector<Coordinates>& tokens, std::vector<float> rows) {
-    std::vector<float> values(rows.size() * heads);
-    for (std::size_t row = 0; row < tokens.size() * heads; ++row) {
-      std::memcpy(&values[row * head_dim], &rows[row / heads * head_dim], head_dim * sizeof(float));
-    }
-    call(tokens, values);
+    const std::vector<float> values = call_with_equal_heads(tokens, rows);
     for (std::size_t token = 0; token < tokens.size(); ++token) {
-      std::memcpy(&rows[token * head_dim], &values[token * heads * head_dim], head_dim * sizeof(float));
+      std::copy_n(&values[(token * heads + typical_head) * head_dim], head_dim, &rows[token * head_dim]);
     }
     tidy(rows);
     return rows;
   }
 
+  // Of the heads that the kernel changes, takes one that the most others agree with. A fault of a single head then does
+  // not hide those of all heads.
+  void choose_typical_head(std::int64_t last) {
+    const std::vector<float> input(2 * head_dim, 1);
+    const std::vector<float> values = call_with_equal_heads({on_every_axis(last / 2), on_every_axis(last)}, input);
+    const auto is_alike = [&](std::size_t head, const float* other) {
+      return std::memcmp(&values[head * head_dim], other, head_dim * sizeof(float)) == 0;
+    };
+    std::size_t most_votes = 0;
+    for (std::size_t head = 0; head < (std::min)(heads, most_candidates); ++head) {
+      if (is_alike(head, input.data())) continue;
+      std::size_t votes = 0;
+      for (std::size_t other = 0; other < heads; ++other) votes += is_alike(other, &values[head * head_dim]) ? 1 : 0;
+      if (votes <= most_votes) continue;
+      most_votes = votes;
+      typical_head = head;
+    }
+  }
+
   const std::size_t heads;
   const std::size_t head_dim;
   const std::size_t axes;
+  std::size_t typical_head = 0;
 
   // If not empty, the kernel writes channel channel_of_output[c] at c, and each call puts it back.
   std::vector<std::size_t> channel_of_output;
@@ -123,6 +128,22 @@ class Prober {
 
  private:
   static constexpr std::size_t distinct_heads = 4093;
+  static constexpr std::size_t most_candidates = 8;
+
+  // The first and last tokens of a call are where loops go wrong, so spare ones stand there and are then dropped.
+  std::vector<float> call_with_equal_heads(const std::vector<Coordinates>& tokens, const std::vector<float>& rows) {
+    constexpr std::size_t spare_at_end = 7;
+    std::vector<Coordinates> padded{tokens.front()};
+    padded.insert(padded.end(), tokens.begin(), tokens.end());
+    padded.insert(padded.end(), spare_at_end, tokens.back());
+    std::vector<float> values(padded.size() * heads * head_dim);
+    for (std::size_t row = 0; row < tokens.size() * heads; ++row) {
+      std::copy_n(&rows[row / heads * head_dim], head_dim, &values[(heads + row) * head_dim]);
+    }
+    call(padded, values);
+    values.erase(values.begin(), values.begin() + static_cast<std::ptrdiff_t>(heads * head_dim));
+    return values;
+  }
 
   void call(const std::vector<Coordinates>& tokens, std::vector<float>& values) {
     std::vector<std::int64_t> positions;
@@ -157,11 +178,11 @@ class Prober {
 inline std::vector<Trial> run_trials(Prober& prober, const std::vector<std::int64_t>& positions) {
   const std::int64_t last = positions.back();
   std::vector<Coordinates> unordered(positions.size() + 2, on_every_axis(last));
-  ProbeRandom random;
+  SeededRandom random;
   for (std::size_t axis = 0; axis < prober.axes; ++axis) {
     for (std::size_t token = 0; token < positions.size(); ++token) {
       unordered[token][axis] = positions[token];
-      std::swap(unordered[token][axis], unordered[to_size(random.below(static_cast<std::int64_t>(token) + 1))][axis]);
+      std::swap(unordered[token][axis], unordered[random.below(token + 1)][axis]);
     }
   }
   unordered.back() = unordered.front();

@@ -126,13 +126,17 @@ inline void set_pair_rules(const RotationModel& model, const Coordinates& token,
   }
 }
 
-// Looks at the first `heads` heads, as if the tokens were at `tokens`. `leeway` multiplies the tolerance.
+enum class HeadsToCompare : std::uint8_t { all, typical };
+
+// Judges the trial as if the tokens were at `tokens`. `leeway` multiplies the tolerance.
 inline Mismatch compare(const Prober& prober, const Trial& trial, const std::vector<Coordinates>& tokens,
-                        std::size_t heads, const RotationModel& model, double leeway) {
+                        HeadsToCompare which, const RotationModel& model, double leeway) {
+  const std::size_t first_head = which == HeadsToCompare::all ? 0 : prober.typical_head;
+  const std::size_t end_head = which == HeadsToCompare::all ? prober.heads : first_head + 1;
   const std::size_t width = prober.head_dim;
   Mismatch mismatch;
   mismatch.by_token.resize(tokens.size());
-  mismatch.by_head.resize(heads);
+  mismatch.by_head.resize(prober.heads);
   mismatch.by_channel.resize(width);
   const double unrotated_tolerance = leeway * value_tolerance(std::abs(model.unrotated_gain), model.value_error, 0);
   std::vector<ChannelRule> rules(width, {0, model.unrotated_gain, 0, unrotated_tolerance});
@@ -142,7 +146,7 @@ inline Mismatch compare(const Prober& prober, const Trial& trial, const std::vec
   double worst = 0;
   for (std::size_t token = 0; token < tokens.size(); ++token) {
     set_pair_rules(model, tokens[token], leeway, rules.data());
-    for (std::size_t head = 0; head < heads; ++head) {
+    for (std::size_t head = first_head; head < end_head; ++head) {
       const float* const x = prober.trial_input(token, head);
       const float* const y = &trial.output[(token * prober.heads + head) * width];
       const ChannelRule* rule = rules.data();
@@ -165,11 +169,12 @@ inline Mismatch compare(const Prober& prober, const Trial& trial, const std::vec
   return mismatch;
 }
 
-inline std::vector<Mismatch> compare_all(const Prober& prober, const std::vector<Trial>& trials, std::size_t heads,
+inline std::vector<Mismatch> compare_all(const Prober& prober, const std::vector<Trial>& trials,
                                          const RotationModel& model, double leeway) {
   std::vector<Mismatch> mismatches;
   mismatches.reserve(trials.size());
-  for (const Trial& trial : trials) mismatches.push_back(compare(prober, trial, trial.tokens, heads, model, leeway));
+  for (const Trial& trial : trials)
+    mismatches.push_back(compare(prober, trial, trial.tokens, HeadsToCompare::all, model, leeway));
   return mismatches;
 }
 

@@ -2,13 +2,10 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "posenc/testing/detail/pair_response.hpp"
@@ -41,7 +38,7 @@ inline std::optional<std::string> token_order_cause(const Prober& prober, const 
     for (std::size_t token = 0; token < given.size(); ++token) {
       for (std::size_t axis = 0; axis < prober.axes; ++axis) taken[token][axis] = coordinate_of(token, axis);
     }
-    return compare(prober, trial, taken, 1, model, 2).count == 0;
+    return compare(prober, trial, taken, HeadsToCompare::typical, model, 2).count == 0;
   };
   using Index = std::size_t;
   if (fits([&](Index token, Index axis) { return given[token][axis]; })) return std::nullopt;
@@ -52,75 +49,12 @@ inline std::optional<std::string> token_order_cause(const Prober& prober, const 
     return "the kernel reads only the first position, and takes the others to follow it";
   }
   if (fits([&](Index /*token*/, Index axis) { return given[0][axis]; })) return "every token gets the first position";
-  if (fits([&](Index token, Index axis) { return given[token * prober.heads % given.size()][axis]; })) {
+  if (fits([&](Index token, Index axis) {
+        return given[(token * prober.heads + prober.typical_head) % given.size()][axis];
+      })) {
     return "the kernel takes the values for [heads, tokens, head_dim], not [tokens, heads, head_dim]";
   }
   return std::nullopt;
-}
-
-// For pairs whose matrices are made of the right cosines and sines, but wrongly.
-inline std::optional<Fault> formula_fault(const Response& response, const RotationModel& model) {
-  const std::size_t pairs = model.pairs.size();
-  const std::size_t samples = (std::min)(lowest_positions, response.positions.size());
-  const auto holds = [&](auto rule) {
-    for (std::size_t pair = 0; pair < pairs; ++pair) {
-      for (std::size_t at = 0; at < samples; ++at) {
-        const auto position = static_cast<double>(response.positions[at]);
-        const PairSample& m = response.pairs[pair].samples[at];
-        const double magnitude = model.pairs[pair].magnitude;
-        const auto is = [&](double value, double expected) {
-          return std::abs(value - magnitude * expected) <= bfloat16.value_error() * magnitude;
-        };
-        const auto angle = [&](std::size_t of) { return position * model.pairs[of].frequency; };
-        if (!rule(m, pair, angle, is)) return false;
-      }
-    }
-    return true;
-  };
-  const auto has_matrix = [&](auto matrix) {
-    return holds([&](const PairSample& m, std::size_t pair, auto angle, auto is) {
-      const std::array<double, 4> expected = matrix(std::cos(angle(pair)), std::sin(angle(pair)));
-      return is(m.xx, expected[0]) && is(m.xy, expected[1]) && is(m.yx, expected[2]) && is(m.yy, expected[3]);
-    });
-  };
-  using Matrix = std::array<double, 4>;
-  using MatrixOf = Matrix (*)(double cos, double sin);
-  if (has_matrix(MatrixOf{[](double c, double s) { return Matrix{c, -s, s, c}; }})) return std::nullopt;
-
-  const double gain = model.pairs.front().magnitude;
-  const std::array<std::pair<MatrixOf, const char*>, 5> mistakes{{
-      {[](double c, double s) { return Matrix{c, s, s, c}; }, "sin is added in both channels of a pair"},
-      {[](double c, double s) { return Matrix{c, -s, -s, c}; }, "sin is subtracted in both channels of a pair"},
-      {[](double c, double s) { return Matrix{s, -c, c, s}; }, "cos and sin are swapped"},
-      {[](double c, double s) { return Matrix{-c, s, -s, -c}; }, "every rotated value is negated"},
-      {[](double c, double s) { return Matrix{c, -s, 0, 1}; }, "only the first channel of a pair is written"},
-  }};
-  for (const auto& [matrix, cause] : mistakes) {
-    if (has_matrix(matrix)) return Fault{FaultKind::other, cause};
-  }
-  if (has_matrix([&](double c, double s) { return Matrix{c, -s, gain * s * c, c - gain * s * s}; })) {
-    return Fault{FaultKind::other, "a pair's second channel is computed from the first after that was overwritten"};
-  }
-
-  if (has_matrix([&](double c, double s) { return Matrix{c, -s / gain, s / gain, c}; })) {
-    return Fault{FaultKind::magnitude, words("the magnitude, {}, is applied to cos but not to sin", {gain})};
-  }
-  if (has_matrix([&](double c, double s) { return Matrix{c / gain, -s, s, c / gain}; })) {
-    return Fault{FaultKind::magnitude, words("the magnitude, {}, is applied to sin but not to cos", {gain})};
-  }
-
-  const std::size_t start = model.pairs.front().channels.first;
-  const bool interleaved = model.pairs.front().channels.second == start + 1;
-  const auto reads_other_table = [&](const PairSample& m, std::size_t pair, auto angle, auto is) {
-    const auto entry = [&](std::size_t channel) { return (channel - start) / (interleaved ? 1 : 2) % pairs; };
-    const double x = angle(entry(model.pairs[pair].channels.first));
-    const double y = angle(entry(model.pairs[pair].channels.second));
-    return is(m.xx, std::cos(x)) && is(m.xy, -std::sin(x)) && is(m.yx, std::sin(y)) && is(m.yy, std::cos(y));
-  };
-  if (!holds(reads_other_table)) return std::nullopt;
-  return Fault{FaultKind::layout, interleaved
-                                      ? "pairs are interleaved, but cos and sin are laid out for half-split pairs"
-                                      : "pairs are half-split, but cos and sin are laid out for interleaved pairs"};
 }
 
 // For a table that is too short, or an index that wraps: a lower position that rotates just as `position` does.
