@@ -7,46 +7,41 @@
 #include <string>
 #include <vector>
 
+#include "arguments.hpp"
+#include "posenc/adapters/detail/diff/words.hpp"
+#include "posenc/adapters/model_diff.hpp"
 #include "posenc/adapters/model_positions.hpp"
 #include "posenc/core/result.hpp"
 #include "posenc/rope/analysis.hpp"
 
 namespace cli {
 
+namespace words = posenc::detail::words;  // So that inspect and posenc::diff call a thing by the same words.
 using posenc::Error;
 using posenc::LayerPositions;
 using posenc::ModelPositions;
 using posenc::Result;
 
-struct Source {
-  std::string file;
-  std::string family;
-  std::string scaling;
-};
-
-struct Selection {
-  std::optional<std::int64_t> layer;
-  std::optional<std::int64_t> length;
-};
+using Indices = std::vector<std::int64_t>;
 
 struct NamedModel {
   std::string name;
   ModelPositions model;
 };
 
-Result<NamedModel> load(const Source& source);
-Result<LayerPositions> layer_at(const ModelPositions& model, std::int64_t index);
+const LayerPositions& layer_at(const ModelPositions& model, std::int64_t index);
+std::optional<Error> check_layer(const ModelPositions& model, std::int64_t index);
+// The layers that rotate and scale alike, in the order of their first.
+std::vector<Indices> kinds_of_layer(const ModelPositions& model);
 Result<std::vector<posenc::PairBand>> bands_of(const ModelPositions& model, const LayerPositions& layer,
                                                std::int64_t length);
 const char* band_name(posenc::Band band);
-const char* pairing_name(posenc::Pairing pairing);
-const char* layout_name(posenc::SinusoidalLayout layout);
-const char* exponent_name(posenc::SinusoidalExponent exponent);
-std::string scaling_label(const LayerPositions& layer);  // Such as "yarn x4".
-std::string number(double value);                        // Six digits, in groups of three.
+bool has_new_base(const LayerPositions& layer);
 
 Result<std::string> explain(const ModelPositions& model, const Selection& selection);
 Result<std::string> inspect_json(const ModelPositions& model, const Selection& selection);
+std::string diff_json(const posenc::ModelDiff& found);
+std::string rotated_json(const std::vector<float>& channels, std::int64_t head_dim);
 Result<std::string> rotate(const ModelPositions& model, const Selection& selection, std::istream& input);
 Result<std::string> plot(const std::vector<NamedModel>& models, const Selection& selection);
 

@@ -2,34 +2,22 @@
 #include <algorithm>
 #include <iomanip>
 #include <map>
+#include <set>
 #include <sstream>
-#include <tuple>
+#include <utility>
 
 #include "commands.hpp"
+#include "output.hpp"
 
 namespace cli {
 namespace {
 
 using posenc::Band;
 using posenc::PairBand;
-
-std::string count(std::int64_t value) { return number(static_cast<double>(value)); }
-
-std::string counted(std::int64_t value, const std::string& noun) {
-  return count(value) + " " + noun + (value == 1 ? "" : "s");
-}
-
-// Such as "0-4, 6, 8-9", cut short where it grows long.
-std::string ranges(const std::vector<std::int64_t>& indices) {
-  std::string text;
-  for (std::size_t first = 0, last = 0; first < indices.size(); first = ++last) {
-    while (last + 1 < indices.size() && indices[last + 1] == indices[last] + 1) ++last;
-    if (text.size() > 40) return text + ", ... " + std::to_string(indices.back());
-    text += (text.empty() ? "" : ", ") + std::to_string(indices[first]);
-    if (last > first) text += "-" + std::to_string(indices[last]);
-  }
-  return text;
-}
+using words::count;
+using words::counted;
+using words::number;
+using words::ranges;
 
 std::string between(double least, double most) {
   return number(least) + (number(least) == number(most) ? "" : " to " + number(most));
@@ -39,57 +27,78 @@ std::ostream& row(std::ostream& out, const std::string& label) {
   return out << "  " << std::left << std::setw(19) << label;
 }
 
-// The layers that have the same settings, in the order of their first.
-std::vector<std::vector<std::int64_t>> kinds_of_layer(const ModelPositions& model) {
-  std::vector<std::vector<std::int64_t>> kinds;
-  std::map<std::tuple<std::string, std::int64_t, std::int64_t, double>, std::size_t> known;
-  std::int64_t index = 0;
-  for (const LayerPositions& layer : model.layers) {
-    const auto [kind, is_new] =
-        known.try_emplace({layer.type, layer.head_dim, layer.rope.dim(), layer.base}, kinds.size());
-    if (is_new) kinds.emplace_back();
-    kinds[kind->second].push_back(index++);
-  }
-  return kinds;
-}
-
 bool has_any(const posenc::AddedPositions& added) {
   return added.learned || added.sinusoidal || added.alibi || added.buckets;
 }
 
 void explain_added(std::ostream& out, const std::string& title, const posenc::AddedPositions& added) {
   if (has_any(added)) out << '\n' << title << '\n';
-  if (const auto& learned = added.learned) {
-    row(out, "learned") << "a table of " << counted(learned->rows, "row") << "; position 0 is row " << learned->offset
-                        << '\n';
-  }
-  if (const auto& sinusoidal = added.sinusoidal) {
-    row(out, "sinusoidal") << "width " << sinusoidal->dim << ", " << layout_name(sinusoidal->layout) << " layout, "
-                           << exponent_name(sinusoidal->exponent) << " exponent; position 0 is row "
-                           << sinusoidal->offset << '\n';
-  }
-  if (const auto& alibi = added.alibi) {
-    row(out, "ALiBi") << counted(alibi->heads, "head") << ", maximum bias " << number(alibi->max_bias) << ", scale "
-                      << number(alibi->scale) << '\n';
-  }
-  if (const auto& buckets = added.buckets) {
-    row(out, "T5 buckets") << buckets->buckets << ", up to a distance of " << buckets->max_distance
-                           << (buckets->bidirectional ? ", in both directions\n" : ", for earlier keys\n");
+  if (added.learned) row(out, "learned") << words::describe(*added.learned) << '\n';
+  if (added.sinusoidal) row(out, "sinusoidal") << words::describe(*added.sinusoidal) << '\n';
+  if (added.alibi) row(out, "ALiBi") << words::describe(*added.alibi) << '\n';
+  if (added.buckets) row(out, "T5 buckets") << words::describe(*added.buckets) << '\n';
+}
+
+void explain_windows(std::ostream& out, const ModelPositions& model) {
+  const bool is_recorded = model.trained_length != model.configured_length;
+  out << "\nWindows\n";
+  row(out, "trained") << counted(model.trained_length, "token")
+                      << (is_recorded ? " (before any extension)\n" : " (assumed: the file records no other window)\n");
+  row(out, "configured") << counted(model.configured_length, "token") << '\n';
+  out << "  A window is a setting, not a measure of quality.\n";
+  const auto is_linear = [](const LayerPositions& layer) { return layer.scaling == "linear"; };
+  if (!is_recorded && std::ranges::any_of(model.layers, is_linear)) {
+    out << "  Linear scaling does not say which window it starts from. The bands assume this one.\n";
   }
 }
 
-void explain_layout(std::ostream& out, const LayerPositions& layer) {
+std::string layout_of(const posenc::Rope& rope, std::int64_t head_dim) {
+  const posenc::Pairing pairing = rope.layout().pairing;
+  return words::channels(rope, head_dim) + ", " + words::name(pairing) + " pairing (i with i + " +
+         std::to_string(pairing == posenc::Pairing::half ? rope.dim() / 2 : 1) + ")";
+}
+
+void explain_rope(std::ostream& out, const ModelPositions& model, const LayerPositions& layer) {
   const posenc::Rope& rope = layer.rope;
-  const bool is_backwards = rope.frequencies().values.front() < 0;
-  row(out, "encoding") << "RoPE, base " << number(layer.base) << ", " << scaling_label(layer)
-                       << (is_backwards ? ", turning backwards\n" : "\n");
-  row(out, "layout") << "channels " << layer.rotary_offset() << "-" << layer.rotary_offset() + rope.dim() - 1
-                     << " of a head of " << layer.head_dim << ", " << pairing_name(rope.layout().pairing)
-                     << " pairing (i with i + " << (rope.layout().pairing == posenc::Pairing::half ? rope.dim() / 2 : 1)
-                     << ")\n";
-  if (rope.axes().count == 1) return;
-  row(out, "M-RoPE axes");
-  for (const std::int64_t axis : rope.axes().axis_of_pair) out << "thw"[axis];
+  row(out, "encoding") << "RoPE, base " << number(layer.base)
+                       << (has_new_base(layer) ? " (trained with " + number(layer.trained_base) + "), " : ", ")
+                       << words::scaling(layer)
+                       << (rope.frequencies().values.front() < 0 ? ", rotating backwards\n" : "\n");
+  row(out, "layout") << layout_of(rope, layer.head_dim) << (model.permuted_weights ? ", on permuted weights\n" : "\n");
+  if (rope.axes().count > 1) row(out, "M-RoPE axes") << words::axes(rope.axes()) << '\n';
+}
+
+std::string attention_of(const LayerPositions& layer) {
+  if (layer.sliding_window == 0 && layer.attention_chunk == 0)
+    return layer.type.empty() ? "no sliding window" : layer.type;
+  return (layer.type.empty() ? "" : layer.type + ", ") + words::reach(layer);
+}
+
+std::string indexer_of(const LayerPositions& layer) {
+  if (!layer.indexer) return {};
+  return layout_of(layer.indexer->rope, layer.indexer->head_dim) + ", Angles group " +
+         std::to_string(layer.indexer->angles_group);
+}
+
+// A setting that can vary among layers that rotate alike: a row for each value.
+void explain_each(std::ostream& out, const std::string& label, const ModelPositions& model, const Indices& kind,
+                  std::string (*describe)(const LayerPositions&)) {
+  std::map<std::string, Indices> layers_of;
+  for (const std::int64_t index : kind) layers_of[describe(layer_at(model, index))].push_back(index);
+  for (const auto& [text, layers] : layers_of) {
+    if (text.empty()) continue;
+    row(out, label) << text << (layers_of.size() > 1 ? ": " + words::listed("layer", layers) : "") << '\n';
+  }
+}
+
+void explain_sharing(std::ostream& out, const ModelPositions& model, const Indices& kind) {
+  const std::int64_t group = layer_at(model, kind.front()).angles_group;
+  Indices sharing;
+  for (std::int64_t index = 0; index < std::ssize(model.layers); ++index) {
+    if (layer_at(model, index).angles_group == group) sharing.push_back(index);
+  }
+  row(out, "Angles") << "group " << group;
+  if (sharing.size() > 1) out << ", shared by " << (sharing == kind ? "these layers" : words::listed("layer", sharing));
   out << '\n';
 }
 
@@ -99,18 +108,11 @@ void explain_scales(std::ostream& out, const LayerPositions& layer, std::int64_t
                           << " (the attention factor, on the rotated channels)\n";
   }
   row(out, "softmax factor") << number(layer.softmax_scale_factor) << '\n';
-  row(out, "query temperature");
-  const posenc::QueryTemperatureOptions& temperature = layer.query_temperature.options();
-  if (temperature.beta == 0) {
-    out << "none\n";
-  } else {
-    out << "1 + " << number(temperature.beta) << " ln(1 + floor((position + " << temperature.offset << ") / "
-        << temperature.trained_length << "))\n";
-  }
+  row(out, "query temperature") << words::temperature(layer.query_temperature) << '\n';
 }
 
 void explain_band(std::ostream& out, const std::vector<PairBand>& pairs, Band band) {
-  std::vector<std::int64_t> indices;
+  Indices indices;
   std::vector<double> wavelengths;
   std::vector<double> stretches;
   for (std::size_t index = 0; index < pairs.size(); ++index) {
@@ -129,62 +131,111 @@ void explain_band(std::ostream& out, const std::vector<PairBand>& pairs, Band ba
   out << '\n';
 }
 
-void explain_bands(std::ostream& out, const LayerPositions& layer, const std::vector<PairBand>& pairs,
-                   std::int64_t length) {
+// A file tells its windows, but not the lengths that the model was trained at after it was scaled, nor whether it has
+// lost a scaling.
+void explain_angles(std::ostream& out, const ModelPositions& model, const std::vector<PairBand>& pairs,
+                    std::int64_t length, std::int64_t reach) {
+  Indices beyond;
+  for (std::size_t index = 0; index < pairs.size(); ++index) {
+    if (pairs[index].reaches_unseen_angles) beyond.push_back(static_cast<std::int64_t>(index));
+  }
+  const bool is_recorded = model.trained_length != model.configured_length;
+  const std::string window = counted(model.trained_length, "token");
+  const auto is_shrunk = [](const PairBand& pair) { return pair.band != Band::still && pair.stretch < 1; };
+  row(out, "  new angles");
+  if (reach > 0 && reach <= model.trained_length && std::ranges::none_of(pairs, is_shrunk)) {
+    out << "none: at any length, these layers attend within " << counted(reach, "token") << '\n';
+  } else if (!beyond.empty()) {
+    out << counted(std::ssize(beyond), "pair") << " (" << ranges(beyond) << ") beyond those of " << window
+        << " unscaled\n";
+    if (is_recorded && length <= model.configured_length) {
+      row(out, "") << "(the file cannot tell whether the model was trained further, at this length)\n";
+    }
+  } else if (is_recorded || length > model.configured_length) {
+    out << "none beyond those of " << window << " unscaled\n";
+  } else {
+    out << "unknown, as the trained window is assumed; a lost scaling would not show\n";
+  }
+}
+
+// The most tokens that a query of these layers sees; 0 if there is no limit.
+std::int64_t reach_of(const ModelPositions& model, const Indices& kind) {
+  std::set<std::int64_t> reaches;
+  for (const std::int64_t index : kind) {
+    reaches.insert(std::max(layer_at(model, index).sliding_window, layer_at(model, index).attention_chunk));
+  }
+  return reaches.contains(0) ? 0 : *reaches.rbegin();
+}
+
+std::optional<Error> explain_layers(std::ostream& out, const ModelPositions& model, const Indices& kind,
+                                    std::int64_t length) {
+  if (std::optional<Error> error = check_layer(model, kind.front())) return error;
+  const LayerPositions& layer = layer_at(model, kind.front());
+  const Result<std::vector<PairBand>> bands = bands_of(model, layer, length);
+  if (!bands.ok()) return Error{bands.message()};
+
+  out << '\n' << words::listed("Layer", kind) << '\n';
+  if (layer.rope.dim() > 0) {
+    explain_rope(out, model, layer);
+    explain_sharing(out, model, kind);
+  } else {
+    row(out, "encoding") << (has_any(model.added) ? "no rotation" : "no rotation (NoPE)") << ", head of "
+                         << layer.head_dim << '\n';
+  }
+  explain_each(out, "attention", model, kind, attention_of);
+  explain_each(out, "indexer", model, kind, indexer_of);
+  explain_scales(out, layer, length);
+  if (layer.rope.dim() == 0) return std::nullopt;
   out << "  bands at a length of " << count(length)
       << (layer.rope.depends_on_length() ? " (they change with --length)\n" : "\n");
-  for (const Band band : {Band::kept, Band::blended, Band::interpolated, Band::still}) explain_band(out, pairs, band);
-  std::vector<std::int64_t> unseen;
-  for (std::size_t index = 0; index < pairs.size(); ++index) {
-    if (pairs[index].reaches_unseen_angles) unseen.push_back(static_cast<std::int64_t>(index));
+  for (const Band band : {Band::kept, Band::blended, Band::interpolated, Band::still}) {
+    explain_band(out, bands.value(), band);
   }
-  row(out, "  unseen angles");
-  if (unseen.empty()) {
-    out << "no pair reaches an angle that training never saw\n";
+  explain_angles(out, model, bands.value(), length, reach_of(model, kind));
+  return std::nullopt;
+}
+
+void explain_tower(std::ostream& out, const posenc::VisionTower& tower) {
+  out << "\nVision tower" << (tower.family.empty() ? "" : ": ") << printable(tower.family) << '\n';
+  if (!tower.unsupported.empty()) {
+    row(out, "not covered") << printable(tower.unsupported) << '\n';
     return;
   }
-  out << counted(std::ssize(unseen), "pair") << " (" << ranges(unseen) << ") would reach angles that training never saw"
-      << (layer.type.find("sliding") == std::string::npos ? "\n" : ", but for the sliding window\n");
+  row(out, "patches") << words::patches(tower) << '\n';
+  for (const posenc::Rope& rope : tower.ropes) {
+    row(out, "encoding") << "RoPE, base " << number(tower.base) << '\n';
+    row(out, "layout") << layout_of(rope, tower.head_dim) << '\n';
+    row(out, "axes") << words::axes(rope.axes()) << '\n';
+  }
+  if (tower.table) row(out, "learned table") << words::describe(*tower.table) << '\n';
+  if (tower.axis_table_rows > 0) {
+    row(out, "learned tables") << "one for each axis, of " << counted(tower.axis_table_rows, "row") << '\n';
+  }
 }
 
 }  // namespace
 
 Result<std::string> explain(const ModelPositions& model, const Selection& selection) {
-  const std::int64_t length = selection.length.value_or(model.trained_length);
   std::ostringstream out;
-  out << model.family << ", " << counted(std::ssize(model.layers), "layer") << "\n\nWindows\n";
-  row(out, "trained") << counted(model.trained_length, "token") << '\n';
-  row(out, "configured") << counted(model.configured_length, "token") << '\n';
-  out << "  A window is a setting, not a measure of quality.\n";
-  const auto is_linear = [](const LayerPositions& layer) { return layer.scaling == "linear"; };
-  if (model.trained_length == model.configured_length && std::ranges::any_of(model.layers, is_linear)) {
-    out << "  Linear scaling does not say which window it starts from. The bands assume this one.\n";
-  }
+  out << printable(model.family) << ", "
+      << (model.layers.empty() ? "a vision tower alone" : counted(std::ssize(model.layers), "layer")) << '\n';
+  if (!model.layers.empty()) explain_windows(out, model);
   if (model.encoder) explain_added(out, "Encoder", *model.encoder);
   explain_added(out, model.encoder ? "Decoder" : "Encoding", model.added);
-
-  using Kinds = std::vector<std::vector<std::int64_t>>;
-  for (const std::vector<std::int64_t>& kind : selection.layer ? Kinds{{*selection.layer}} : kinds_of_layer(model)) {
-    const Result<LayerPositions> found = layer_at(model, kind.front());
-    if (!found.ok()) return Error{found.message()};
-    const LayerPositions& layer = found.value();
-    const Result<std::vector<PairBand>> bands = bands_of(model, layer, length);
-    if (!bands.ok()) return Error{bands.message()};
-
-    out << (kind.size() == 1 ? "\nLayer " : "\nLayers ") << ranges(kind) << (layer.type.empty() ? "" : ": ")
-        << layer.type << '\n';
-    if (layer.rope.dim() > 0) {
-      explain_layout(out, layer);
-    } else {
-      row(out, "encoding") << (has_any(model.added) ? "no rotation" : "no rotation (NoPE)") << ", head of "
-                           << layer.head_dim << '\n';
-    }
-    explain_scales(out, layer, length);
-    if (layer.rope.dim() > 0) explain_bands(out, layer, bands.value(), length);
+  for (const Indices& kind : selection.layer ? std::vector<Indices>{{*selection.layer}} : kinds_of_layer(model)) {
+    const std::int64_t length = selection.length.value_or(model.trained_length);
+    if (std::optional<Error> error = explain_layers(out, model, kind, length)) return *error;
   }
+  if (!model.layers.empty() && (model.vision || model.prompt_rule.axes() > 1)) {
+    row(out << "\nPrompts\n", "positions") << words::prompts(model.prompt_rule) << '\n';
+  }
+  if (model.vision) explain_tower(out, *model.vision);
 
   if (!model.warnings.empty()) out << '\n';
-  for (const std::string& warning : model.warnings) out << "warning: " << warning << '\n';
+  for (const std::string& warning : model.warnings) out << "warning: " << printable(warning) << '\n';
+  if (!model.doubts.empty()) {
+    out << "posenc has " << counted(std::ssize(model.doubts), "doubt") << " about this file, so --strict refuses it.\n";
+  }
   return out.str();
 }
 

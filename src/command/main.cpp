@@ -1,131 +1,165 @@
-// The posenc command: explains a model's position settings, gives reference values, and draws the bands.
+// The posenc command: explains, compares and extends the position settings of models. This file reads its arguments.
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <charconv>
+#include <csignal>
 #include <exception>
-#include <filesystem>
-#include <fstream>
-#include <iostream>
-#include <utility>
 
-#include "commands.hpp"
+#include "arguments.hpp"
 
 namespace cli {
 namespace {
 
-struct Arguments {
-  std::vector<std::string> files;
-  std::vector<std::string> scalings;
-  std::string family;
-  std::string output;
-  Selection selection;
-  bool json = false;
-};
-
-// CLI11's own conversion reads 010 as 8, and clamps a number that is too large.
-void add_count(CLI::App& command, const std::string& name, std::optional<std::int64_t>& target, std::int64_t least,
-               const std::string& help) {
-  const auto store = [&target, name, least](const std::string& text) {
-    std::int64_t value = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    if (error != std::errc() || end != text.data() + text.size() || value < least) {
-      throw CLI::ValidationError(name + " is " + text + "; it must be a whole number from " + std::to_string(least));
-    }
-    target = value;
-  };
-  command.add_option_function<std::string>(name, store, help)->type_name("N");
+// CLI11 takes an argument such as [a,b] for a list, and has no switch for that. No real argument holds a NUL.
+std::string shielded(const std::string& argument) {
+  return argument.starts_with('[') && argument.ends_with(']') ? argument + '\0' : argument;
 }
 
-enum class Models : std::uint8_t { one, several };
+void unshield(std::string& argument) { std::erase(argument, '\0'); }
 
-CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& help, Models models,
-                      Arguments& arguments) {
-  CLI::App& command = *app.add_subcommand(name, help);
-  const std::string file_help = "A config.json, a model's folder, or a .gguf file";
-  const std::string scaling_help = R"(Try another scaling, such as '{"rope_type": "yarn", "factor": 4}')";
-  if (models == Models::several) {
-    command.add_option("FILE", arguments.files, file_help)->required()->type_name("");
-    command.add_option("--scaling", arguments.scalings, scaling_help + "; repeat it to compare")
+// One subcommand's options.
+class Options {
+ public:
+  Options(CLI::App& app, const std::string& name, const std::string& help, Arguments& arguments)
+      : command_(*app.add_subcommand(name, help)), arguments_(arguments) {
+    text("--as", arguments.family, "FAMILY", "Read the model as this family, such as llama");
+    command_.add_flag("--strict", arguments.strict, "Make any doubt about the file an error");
+  }
+
+  Options& file(const std::string& name, const std::string& help = file_help) {
+    one_of(name, arguments_.files, help).required()->type_name("");
+    return *this;
+  }
+
+  Options& scaling(const std::string& help = scaling_help) {
+    one_of("--scaling", arguments_.scalings, help).type_name("JSON");
+    return *this;
+  }
+
+  Options& files_and_scalings() {
+    command_.add_option("FILE", arguments_.files, file_help)->required()->type_name("");
+    command_.add_option("--scaling", arguments_.scalings, scaling_help + std::string("; repeat it to compare"))
         ->allow_extra_args(false)
         ->type_name("JSON");
-  } else {
-    const auto append_to = [](std::vector<std::string>& list) {
-      return [&list](const std::string& value) { list.push_back(value); };
-    };
-    command.add_option_function<std::string>("FILE", append_to(arguments.files), file_help)->required()->type_name("");
-    command.add_option_function<std::string>("--scaling", append_to(arguments.scalings), scaling_help)
-        ->type_name("JSON");
+    return *this;
   }
-  command.add_option("--as", arguments.family, "Read the model as this family, such as llama")->type_name("FAMILY");
-  add_count(command, "--layer", arguments.selection.layer, 0, "The layer, from 0");
-  add_count(command, "--length", arguments.selection.length, 1, "The sequence's length, in tokens");
-  return command;
-}
 
-Result<std::string> run(const std::string& command, Arguments& arguments) {
-  if (arguments.scalings.empty()) arguments.scalings.emplace_back();
-  std::vector<NamedModel> models;
-  for (const std::string& file : arguments.files) {
-    if (std::error_code ignored; std::filesystem::equivalent(file, arguments.output, ignored)) {
-      return Error{file + " is an input, and -o would overwrite it"};
-    }
-    for (const std::string& scaling : arguments.scalings) {
-      Result<NamedModel> loaded = load({.file = file, .family = arguments.family, .scaling = scaling});
-      if (!loaded.ok()) return Error{loaded.message()};
-      models.push_back(std::move(loaded).value());
-      if (command == "inspect") continue;  // It has them in its output.
-      for (const std::string& warning : models.back().model.warnings) {
-        std::cerr << "posenc: warning: " << file << ": " << warning << '\n';
+  Options& layer_and_length() {
+    count("--layer", arguments_.selection.layer, 0, "The layer, from 0");
+    count("--length", arguments_.selection.length, 1, "The sequence's length, in tokens");
+    return *this;
+  }
+
+  Options& target_and_method() {
+    count("--to", arguments_.selection.length, 1, "The new window, in tokens").required();
+    return text("--method", arguments_.method, "NAME",
+                "yarn (the default), ntk (a raised base), ntk_by_parts, linear, llama3 or dynamic");
+  }
+
+  Options& json(const std::string& help) {
+    command_.add_flag("--json", arguments_.json, help);
+    return *this;
+  }
+
+  Options& output() {
+    return text("-o,--output", arguments_.output, "FILE", "The file to write, instead of standard output");
+  }
+
+ private:
+  static constexpr const char* file_help = "A model's folder, config.json, params.json or GGUF file";
+  static constexpr const char* scaling_help = R"(Try another scaling, such as '{"rope_type": "yarn", "factor": 4}')";
+
+  Options& text(const std::string& name, std::string& target, const std::string& type, const std::string& help) {
+    const auto store = [&target](const std::string& value) { target = value; };
+    command_.add_option_function<std::string>(name, store, help)->type_name(type);
+    return *this;
+  }
+
+  CLI::Option& one_of(const std::string& name, std::vector<std::string>& list, const std::string& help) {
+    const auto append = [&list](const std::string& value) { list.push_back(value); };
+    return *command_.add_option_function<std::string>(name, append, help);
+  }
+
+  // CLI11's own conversion reads 010 as 8, and clamps a number that is too large.
+  CLI::Option& count(const std::string& name, std::optional<std::int64_t>& target, std::int64_t least,
+                     const std::string& help) {
+    const auto store = [&target, name, least](const std::string& digits) {
+      std::int64_t value = 0;
+      const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+      if (error != std::errc() || end != digits.data() + digits.size() || value < least) {
+        throw CLI::ValidationError(name + " is " + digits + "; it must be a whole number from " +
+                                   std::to_string(least));
       }
-    }
+      target = value;
+    };
+    return *command_.add_option_function<std::string>(name, store, help)->type_name("N");
   }
-  if (command == "plot") return plot(models, arguments.selection);
-  const ModelPositions& model = models.front().model;
-  if (command == "rotate") return rotate(model, arguments.selection, std::cin);
-  return arguments.json ? inspect_json(model, arguments.selection) : explain(model, arguments.selection);
+
+  CLI::App& command_;
+  Arguments& arguments_;
+};
+
+void add_commands(CLI::App& app, Arguments& arguments) {
+  Options(app, "inspect", "Explain the windows, the layers, the bands and the vision tower", arguments)
+      .file("FILE")
+      .scaling()
+      .layer_and_length()
+      .json("Print the settings as JSON, with one layer's frequencies");
+  Options(app, "diff", "Tell whether two models rotate alike; exit with 0 if so, 1 if not, 2 on an error", arguments)
+      .file("A")
+      .file("B", "Another, in any of those formats")
+      .json("Print the differences as JSON");
+  Options(app, "extend", "Print a config.json with a longer window", arguments)
+      .file("MODEL", "A model's folder or config.json")
+      .target_and_method()
+      .scaling("Instead of a method, a block that replaces the file's scaling; it may leave out the factor")
+      .output();
+  Options(app, "plot", "Draw wavelength and stretch by pair, as SVG", arguments)
+      .files_and_scalings()
+      .layer_and_length()
+      .output();
+  Options(app, "rotate", R"(Rotate {"positions": [...], "heads": [[...], ...]} from standard input)", arguments)
+      .file("FILE")
+      .scaling()
+      .layer_and_length();
 }
 
-int fail(const std::string& message) {
-  std::cerr << "posenc: " << message << '\n';
-  return 1;
-}
-
-int parse_and_run(int argc, char** argv) {
-  CLI::App app("Explains the position encoding of a language model.", "posenc");
+int parse_and_run(std::vector<std::string> words) {
+  CLI::App app("Explains, compares and extends the position encodings of language models.", "posenc");
   app.set_version_flag("--version", "posenc " POSENC_COMMAND_VERSION);
   app.require_subcommand(0, 1);
   Arguments arguments;
-  add_command(app, "inspect", "Explain the layers, the windows and the bands", Models::one, arguments)
-      .add_flag("--json", arguments.json, "Print one layer's settings as JSON");
-  add_command(app, "rotate", R"(Rotate {"positions": [...], "heads": [[...], ...]} from standard input)", Models::one,
-              arguments);
-  add_command(app, "plot", "Draw wavelength and stretch by pair, as SVG", Models::several, arguments)
-      .add_option("-o,--output", arguments.output, "The file to write, instead of standard output")
-      ->type_name("FILE");
+  add_commands(app, arguments);
+  const auto command = [&app] {
+    return app.get_subcommands().empty() ? "" : app.get_subcommands().front()->get_name();
+  };
+  std::ranges::transform(words, words.begin(), shielded);
+  std::ranges::reverse(words);  // As CLI11 takes them.
   try {
-    app.parse(argc, argv);
+    app.parse(words);
+    arguments.command = command();
+    if (arguments.command.empty()) {
+      return fail("", "a command is needed: inspect, diff, extend, plot or rotate; see posenc --help");
+    }
+    std::ranges::for_each(arguments.files, unshield);
+    std::ranges::for_each(arguments.scalings, unshield);
+    for (std::string* text : {&arguments.family, &arguments.method, &arguments.output}) unshield(*text);
+    return run(arguments);
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    return fail(error.what() + std::string("; see posenc --help"));
+    return fail(command(), error.what() + std::string("; see posenc --help"));
+  } catch (const std::exception& error) {
+    return fail(command(), error.what());
   }
-  if (app.get_subcommands().empty()) return fail("a command is needed: inspect, rotate or plot; see posenc --help");
-
-  const Result<std::string> text = run(app.get_subcommands().front()->get_name(), arguments);
-  if (!text.ok()) return fail(text.message());
-  std::ofstream file;
-  if (!arguments.output.empty()) file.open(arguments.output, std::ios::binary);
-  std::ostream& output = arguments.output.empty() ? std::cout : file;
-  if (output << text.value() << std::flush) return 0;
-  return fail((arguments.output.empty() ? "standard output" : arguments.output) + " cannot be written");
 }
 
 }  // namespace
 }  // namespace cli
 
 int main(int argc, char** argv) {
-  try {
-    return cli::parse_and_run(argc, argv);
-  } catch (const std::exception& error) {
-    return cli::fail(error.what());
-  }
+#ifdef SIGXFSZ
+  std::signal(SIGXFSZ, SIG_IGN);  // Past the limit on file size, a write then fails, and its draft is removed.
+#endif
+  return cli::parse_and_run({argv + std::min(argc, 1), argv + argc});
 }

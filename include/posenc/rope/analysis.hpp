@@ -1,4 +1,4 @@
-// What a scaling does to each pair, and where a sequence leaves the angles that training saw.
+// What a scaling does to each pair, and where a sequence leaves the angles of the trained window.
 #pragma once
 
 #include <cmath>
@@ -26,6 +26,7 @@ struct PairBand {
   double wavelength = 0;          ///< The same after scaling.
   double stretch = 0;             ///< wavelength / trained_wavelength.
   /// It made less than one turn over the trained length, and goes further than that over the sequence's length.
+  /// A model that was trained further with its scaling may have seen those angles all the same.
   bool reaches_unseen_angles = false;
 };
 
@@ -33,13 +34,18 @@ struct BandOptions {
   std::int64_t trained_length = 0;
   std::int64_t length = 0;  ///< Of the sequence; a scaling that depends on the length is pinned to it.
   double factor = 0;        ///< The stretch of a fully interpolated pair; 0 for the largest that any pair has.
+  /// The Rope's base over the base that the model was trained with. A raised base then counts as scaling:
+  /// pair i of n was trained at base_ratio^(i / n) times the frequency that the Rope's own base gives it.
+  double base_ratio = 1;
 };
 
-/// One entry a pair; none for Rope::none(). Fails on a length below 1 or a negative factor.
+/// One entry a pair; none for Rope::none(). Fails on a length below 1, a negative factor, or a base_ratio that is not
+/// above 0.
 inline Result<std::vector<PairBand>> analyze_bands(const Rope& rope, const BandOptions& options) {
   POSENC_TRY(detail::check_length("trained_length", options.trained_length));
   POSENC_TRY(detail::check_length("length", options.length));
   POSENC_TRY(detail::check_not_negative("factor", options.factor));
+  POSENC_TRY(detail::check_positive("base_ratio", options.base_ratio));
   const Result<Rope> pinned = rope.for_length(options.length);
   if (!pinned.ok()) return Error{pinned.message()};
 
@@ -50,7 +56,9 @@ inline Result<std::vector<PairBand>> analyze_bands(const Rope& rope, const BandO
   std::vector<PairBand> pairs(scaled.size(), {.band = Band::still});
   double largest = 0;  // Stretches are compared as |ln|, so that a factor below 1 has bands too.
   for (std::size_t index = 0; index < pairs.size(); ++index) {
-    const double before = std::abs(rope.trained_frequencies()[order.empty() ? index : detail::to_size(order[index])]);
+    const std::size_t source = order.empty() ? index : detail::to_size(order[index]);
+    const double before = std::abs(rope.trained_frequencies()[source]) *
+                          std::pow(options.base_ratio, static_cast<double>(source) / static_cast<double>(pairs.size()));
     const double after = std::abs(scaled[index]);
     if (before > 0) pairs[index].trained_wavelength = turn / before;
     if (after == 0) continue;

@@ -1,0 +1,40 @@
+// Rewrites a config.json for a longer window. Needs nlohmann/json; posenc.hpp does not include it.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "posenc/adapters/detail/extend/extender.hpp"
+#include "posenc/adapters/extended_config.hpp"
+#include "posenc/adapters/read.hpp"
+#include "posenc/core/result.hpp"
+
+namespace posenc {
+
+/// From the text of a config.json, gives a whole config.json with the window set to `length`, a scaling that covers it,
+/// and the trained window recorded. Other keys keep their order and their values. The result is read back, and must
+/// rotate as the original does with that scaling as ReadOptions::scaling.
+///
+/// Fails as hugging_face::read_text does; on a length that the model covers already, or above max_position; on a model
+/// without RoPE, or whose code cannot take the method; and on one that is scaled by another method, unless
+/// ExtendOptions::scaling replaces that.
+inline Result<ExtendedConfig> extend_text(std::string_view text, const ExtendOptions& options) {
+  return detail::extension::extend(text, options);
+}
+
+/// The same from a config.json or a model's folder. It writes no file. Also fails on a file that cannot be read, and
+/// on GGUF. The message starts with the path.
+inline Result<ExtendedConfig> extend(const std::filesystem::path& path, const ExtendOptions& options) {
+  const Result<std::filesystem::path> gguf_file = detail::gguf::locate(path);
+  if (!gguf_file.ok() || !gguf_file.value().empty()) {
+    return Error{path.string() + ": a GGUF file cannot be extended; extend the config.json that it was converted from"};
+  }
+  const std::filesystem::path file = detail::config_file(path);
+  const Result<std::string> text = detail::read_config_text(file);
+  Result<ExtendedConfig> extended = text.ok() ? extend_text(text.value(), options) : Error{text.message()};
+  if (!extended.ok()) return Error{file.string() + ": " + extended.message()};
+  return extended;
+}
+
+}  // namespace posenc

@@ -1,0 +1,80 @@
+// posenc diff, on files.
+#include <algorithm>
+
+#include "command.hpp"
+#include "gguf/gguf_bytes.hpp"
+
+namespace posenc::testing {
+namespace {
+
+class Diff : public Command {
+ protected:
+  // A key goes under the architecture, as in tests/data/gguf/converted.json.
+  void write_gguf(const json& record) const {
+    const std::string architecture = record["architecture"];
+    GgufKeys keys{{"general.architecture", architecture}};
+    for (const auto& [key, value] : record["keys"].items()) {
+      GgufValue& entry = keys[std::string(architecture).append(".").append(key)];
+      if (value.is_string()) entry = value.get<std::string>();
+      if (value.is_number_integer()) entry = value.get<int>();
+      if (value.is_number_float() || key == "rope.freq_base") entry = value.get<double>();
+    }
+    std::vector<GgufTensor> tensors;
+    for (const auto& [name, values] : record["tensors"].items()) tensors.push_back({name, values});
+    folder.write("model.gguf", gguf_bytes::file(keys, tensors));
+  }
+
+  void expect_different(const std::string& files, std::initializer_list<const char*> phrases) const {
+    EXPECT_EQ(status_of("diff " + files), 1) << contents("err");
+    expect_words(contents("out"), phrases);
+  }
+};
+
+TEST_F(Diff, SpellingsDoNotCount) {
+  for (const std::string name : {"gemma-3-27b", "llama-3-1-8b"}) {
+    use_case(name);
+    use_case(name + "-v5", "v5.json");
+    expect_words(output_of("diff . v5.json"), {"alike"});
+  }
+  folder.write("params.json", R"({"dim": 4096, "n_layers": 32, "n_heads": 32, "use_scaled_rope": true})");
+  expect_words(output_of("diff . params.json"), {"alike", "on permuted weights"});
+}
+
+TEST_F(Diff, FindsAScalingThatOnlyLaterLayersHaveLost) {
+  json config = recorded_case("gemma-3-27b")["config"];
+  folder.write("good.json", config.dump());
+  config["text_config"].erase("rope_scaling");
+  folder.write("lost.json", config.dump());
+  expect_different("good.json lost.json",
+                   {"frequencies of layers 5, 11, 17, ... 59", "8 times as fast in B", "linear x8"});
+  EXPECT_EQ(status_of("diff good.json lost.json --json"), 1);
+  const json found = json::parse(contents("out"));
+  EXPECT_EQ(found["same"], false);
+  ASSERT_EQ(found["differences"].size(), 1U);
+  EXPECT_EQ(found["differences"][0]["layers"].size(), 10U);
+}
+
+TEST_F(Diff, KnowsWhatTheConverterDoes) {
+  const json records = load_json(POSENC_TEST_DATA "/gguf/converted.json");
+  const auto is_llama = [](const json& record) { return record["name"] == "llama-3-1-8b"; };
+  json record = *std::find_if(records.begin(), records.end(), is_llama);
+  folder.write("config.json", record["config"].dump());
+  write_gguf(record);
+  expect_words(output_of("diff . model.gguf"), {"alike", "on permuted weights"});
+  record["tensors"].clear();
+  write_gguf(record);
+  expect_different(". model.gguf", {"pairs 29-63 differ"});
+}
+
+TEST_F(Diff, TroubleIsStatusTwo) {
+  use_case("llama-2-7b");
+  folder.write("broken.json", "{");
+  for (const std::string arguments : {". missing", "broken.json .", ".", ". . .", ". . --nonsense"}) {
+    EXPECT_EQ(status_of("diff " + arguments), 2) << arguments;
+    EXPECT_EQ(contents("out"), "");
+    EXPECT_NE(contents("err"), "");
+  }
+}
+
+}  // namespace
+}  // namespace posenc::testing

@@ -1,0 +1,86 @@
+"""Extends configs of every family in tests/data/models/sweep.json, and loads each result in Transformers.
+
+Usage: python check_families.py POSENC
+
+A result must load, and the family's rotary module must then have the frequencies and the magnitude that
+`posenc inspect` shows. Families whose rotary module cannot be built on its own are only loaded.
+"""
+
+import importlib
+import json
+import math
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "models"))
+
+import generate  # noqa: E402
+import sweep  # noqa: E402
+
+
+def rotations_in_transformers(fields: dict[str, Any]) -> list[list[float]]:
+    """For each type of layer: the magnitude, then the frequencies in falling order."""
+    config = sweep.load(fields)
+    module = importlib.import_module(type(config).__module__.replace("configuration_", "modeling_"))
+    names = [name for name in vars(module) if name.endswith("RotaryEmbedding") and "Vis" not in name]
+    if len(names) != 1:
+        return []
+    rotary = getattr(module, names[0])(config)
+    return [
+        [getattr(rotary, name.replace("inv_freq", "attention_scaling"), 1), *sorted(values.tolist(), reverse=True)]
+        for name, values in rotary.named_buffers()
+        if name.endswith("inv_freq") and "original" not in name
+    ]
+
+
+def agree(ours: list[float], theirs: list[float]) -> bool:
+    return len(ours) == len(theirs) and all(math.isclose(a, b, rel_tol=1e-5) for a, b in zip(ours, theirs, strict=True))
+
+
+def check(posenc: str, fields: dict[str, Any], method: str, folder: Path) -> str:
+    def inspect(path: Path, layer: int = 0) -> Any:
+        return json.loads(subprocess.check_output([posenc, "inspect", path, "--json", "--layer", str(layer)]))
+
+    source, result = folder / "source.json", folder / "result.json"
+    source.write_text(json.dumps(fields))
+    command: list[str | Path] = [posenc, "extend", source, "--to", str(2**24), "--method", method, "-o", result]
+    run = subprocess.run(command, capture_output=True, text=True, check=False)
+    if run.returncode != 0:
+        return f"refused: {run.stderr.split(': ', 2)[-1].strip()}"
+    try:
+        expected = rotations_in_transformers(json.loads(result.read_text()))
+    except Exception as error:
+        return f"wrong: {type(error).__name__}: {' '.join(str(error).split())[:200]}"
+    if not expected:
+        return "loaded"
+    for kind in inspect(result)["layer_kinds"]:
+        layer = inspect(result, kind["layers"][0])
+        ours = [layer["attention_factor"], *sorted(map(abs, layer["inverse_frequencies"]), reverse=True)]
+        if layer["rotary_dim"] > 0 and not any(agree(ours, theirs) for theirs in expected):
+            return f"wrong: layer {layer['layer']} differs"
+    return "agreed"
+
+
+def main() -> int:
+    generate.prepare_transformers()
+    recorded = json.loads((generate.DATA / "sweep.json").read_text())
+    runs = [run for run in recorded["runs"] if run[1].startswith(("sizes", "saved_yarn", "flat", "own"))]
+    outcomes: Counter[str] = Counter()
+    with tempfile.TemporaryDirectory() as folder:
+        for family, variant, index, *_ in runs:
+            fields = {**recorded["configs"][index], "model_type": family}
+            for method in ("yarn", "ntk"):
+                outcome = check(sys.argv[1], fields, method, Path(folder))
+                outcomes[outcome.split(":")[0]] += 1
+                if outcome != "agreed":
+                    print(family, variant, method, outcome, flush=True)
+    print(f"{len(runs)} configs of {len({run[0] for run in runs})} families:", dict(outcomes))
+    return int(outcomes["wrong"] > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
