@@ -4,21 +4,17 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <functional>
-#include <limits>
 #include <vector>
 
 #include "reports.hpp"
 #include "ropes.hpp"
+#include "wrappers.hpp"
 
 namespace posenc::testing {
 namespace {
 
 using enum FaultKind;
-using AnyKernel = std::function<void(PositionSpan, const Heads<float>&)>;
 
-const Settings plain{.dim = 32};
-const Settings yarn{.base = 1e6, .method = Method::yarn, .trained_length = 32768};
 const Settings long_rope{.dim = 32, .method = Method::long_rope, .factor = 32};
 const Settings dynamic_ntk{.dim = 32, .method = Method::dynamic_ntk, .factor = 2};
 
@@ -27,30 +23,6 @@ Diagnosis with_setting(const Settings& right, void (*change)(Settings&), std::in
   Kernel kernel{.settings = right};
   change(kernel.settings);
   return diagnose_as(right, kernel, length);
-}
-
-AnyKernel with_positions(const Kernel& kernel, std::int64_t (*taken)(PositionSpan, std::size_t)) {
-  return [=](PositionSpan given, const Heads<float>& x) {
-    std::vector<std::int64_t> positions(given.size());
-    for (std::size_t token = 0; token < given.size(); ++token) positions[token] = taken(given, token);
-    kernel(positions, x);
-  };
-}
-
-// Runs `body(head, position)` on each head.
-AnyKernel for_each_head(void (*body)(float*, double)) {
-  return [=](PositionSpan positions, const Heads<float>& x) {
-    for (std::int64_t row = 0; row < x.tokens() * x.heads(); ++row) {
-      body(x.data() + row * x.dim(), static_cast<double>(positions[static_cast<std::size_t>(row / x.heads())]));
-    }
-  };
-}
-
-float plain_cos(double position, int pair) {
-  return static_cast<float>(std::cos(position * std::pow(1e4, -pair / 16.0)));
-}
-float plain_sin(double position, int pair) {
-  return static_cast<float>(std::sin(position * std::pow(1e4, -pair / 16.0)));
 }
 
 TEST(Layout, Pairing) {
@@ -146,6 +118,16 @@ TEST(Magnitude, MscaleAllDimIgnored) {
                       {magnitude}, {"1.3689, not 1", "factor of 40", "mscale_all_dim"}));
 }
 
+TEST(Magnitude, OnSomePairsOnly) {
+  const AnyKernel kernel = [](PositionSpan positions, const Heads<float>& x) {
+    Kernel{.settings = plain}(positions, x);
+    for_each_head([](float* head, double /*position*/) {
+      for (const int c : {14, 15, 30, 31}) head[c] *= 1.25F;
+    })(positions, x);
+  };
+  EXPECT_TRUE(reports(diagnose_as(plain, kernel), {magnitude}, {"pairs 14 to 15", "1.25, not 1"}));
+}
+
 TEST(Magnitude, OnCosAlone) {
   const AnyKernel kernel = for_each_head([](float* x, double p) {
     for (int i = 0; i < 16; ++i) {
@@ -181,6 +163,18 @@ TEST(Frequencies, PartialRotaryTakesItsExponentFromTheHead) {
   const auto from_head = [](Settings& m) { m.base = std::pow(m.base, 64.0 / 256); };
   EXPECT_TRUE(reports(with_setting({.dim = 64, .base = 1e7, .head_dim = 256}, from_head), {frequencies},
                       {"-2i/256, from the whole head"}));
+}
+
+TEST(Frequencies, APositiveExponent) {
+  for (const double base : {100.0, 1e4, 1e6}) {
+    const Settings right{.dim = 32, .base = base, .method = Method::linear};
+    Kernel kernel{.settings = right};
+    kernel.settings.base = 1 / base;
+    EXPECT_TRUE(reports(diagnose_as(right, kernel), {frequencies}, {"base^(2i/dim), not base^(-2i/dim)"})) << base;
+    kernel.sign = -1;
+    kernel.offsets = {1};
+    EXPECT_TRUE(reports(diagnose_as(right, kernel), {direction, frequencies, offset})) << base;
+  }
 }
 
 TEST(Frequencies, Ramps) {
@@ -254,6 +248,7 @@ TEST(Precision, SixteenBitPositionsFrequenciesAnglesAndTables) {
   EXPECT_TRUE(reports(found({.frequencies = Type::bf16}), {precision}, {"the frequencies pass through bf16"}));
   EXPECT_TRUE(reports(found({.frequencies = Type::f16}), {precision}, {"the frequencies pass through f16"}));
   EXPECT_TRUE(reports(found({.angles = Type::bf16}), {precision}, {"times frequency passes through bf16"}));
+  EXPECT_TRUE(reports(found({.arithmetic = Type::bf16}), {precision}, {"positions 256 and 257 rotate alike"}));
   EXPECT_TRUE(reports(found({.tables = Type::f16}), {precision}, {"cos and sin", "through f16"}));
 }
 
@@ -272,65 +267,6 @@ TEST(Precision, IntegerDivision) {
   const auto divided = [](PositionSpan given, std::size_t token) { return given[token] / 4; };
   EXPECT_TRUE(reports(diagnose_as({.dim = 32, .method = Method::linear}, with_positions({.settings = plain}, divided)),
                       {precision}, {"as integers"}));
-}
-
-TEST(Other, NothingZerosOrNan) {
-  const auto filling = [](float value) -> AnyKernel {
-    return [=](PositionSpan, const Heads<float>& x) { std::fill_n(x.data(), x.tokens() * x.token_stride(), value); };
-  };
-  const Settings right = yarn;
-  EXPECT_TRUE(reports(diagnose_as(right, AnyKernel([](PositionSpan, const Heads<float>&) {})), {other}, {"nothing"}));
-  EXPECT_TRUE(reports(diagnose_as(right, filling(0)), {other}, {"only zeros"}));
-  EXPECT_TRUE(reports(diagnose_as(right, filling(1)), {other}));
-  EXPECT_TRUE(reports(diagnose_as(right, filling(std::numeric_limits<float>::quiet_NaN())), {other}, {"only NaN"}));
-}
-
-TEST(Other, NamesTheOneWrongValue) {
-  for (const float value : {7.0F, std::numeric_limits<float>::quiet_NaN()}) {
-    const AnyKernel kernel = [&](PositionSpan positions, const Heads<float>& x) {
-      Kernel{.settings = plain}(positions, x);
-      for (std::size_t token = 0; token < positions.size(); ++token) {
-        if (positions[token] == 1024) x.data()[(token * 3 + 1) * 32 + 5] = value;
-      }
-    };
-    EXPECT_TRUE(reports(diagnose_as(plain, kernel), {other}, {"position 1,024, head 1, channel 5"}));
-  }
-}
-
-TEST(Other, PositionsOutsideATable) {
-  const auto clamped = [](PositionSpan given, std::size_t token) { return std::min<std::int64_t>(given[token], 2047); };
-  const auto wrapped = [](PositionSpan given, std::size_t token) { return given[token] % 2048; };
-  const auto late = [](PositionSpan given, std::size_t token) { return given[token] + (given[token] >= 4096 ? 1 : 0); };
-  EXPECT_TRUE(reports(diagnose_as(plain, with_positions({.settings = plain}, clamped)), {other},
-                      {"position 2,048 rotates like position 2,047"}));
-  EXPECT_TRUE(reports(diagnose_as(plain, with_positions({.settings = plain, .speed = 0.5}, wrapped)),
-                      {frequencies, other}, {"divided by 2", "position 2,048 rotates like position 0"}));
-  EXPECT_TRUE(
-      reports(diagnose_as(plain, with_positions({.settings = plain}, late)), {other}, {"from 4,096 to 16,383"}));
-}
-
-TEST(Other, TokensMixedUp) {
-  const auto found = [](std::int64_t (*taken)(PositionSpan, std::size_t)) {
-    return diagnose_as(plain, with_positions({.settings = plain}, taken));
-  };
-  using Index = std::size_t;
-  EXPECT_TRUE(reports(found([](PositionSpan, Index t) { return static_cast<std::int64_t>(t); }), {other}, {"index"}));
-  EXPECT_TRUE(reports(found([](PositionSpan p, Index t) { return p[0] + static_cast<std::int64_t>(t); }), {other},
-                      {"only the first position"}));
-  EXPECT_TRUE(reports(found([](PositionSpan p, Index t) { return p[t == 0 ? 0 : t - 1]; }), {other}));
-  EXPECT_TRUE(reports(found([](PositionSpan p, Index t) { return p[t % 256]; }), {other}, {"in tokens 256 to"}));
-  EXPECT_TRUE(
-      reports(found([](PositionSpan p, Index t) { return p.size() == 1 ? 0 : p[t]; }), {other}, {"a single token"}));
-}
-
-TEST(Other, AValueOverwrittenTooSoon) {
-  const AnyKernel kernel = for_each_head([](float* x, double p) {
-    for (int i = 0; i < 16; ++i) {
-      x[i] = x[i] * plain_cos(p, i) - x[i + 16] * plain_sin(p, i);
-      x[i + 16] = x[i + 16] * plain_cos(p, i) + x[i] * plain_sin(p, i);
-    }
-  });
-  EXPECT_TRUE(reports(diagnose_as(plain, kernel), {other}, {"overwritten"}));
 }
 
 TEST(Precision, ShiftsDriftInASixteenBitCache) {

@@ -97,6 +97,12 @@ TEST(Contract, GoogleTestPrintsTheFaults) {
   EXPECT_STREQ(result.message(), "layout: one\noffset: two");
 }
 
+TEST(Contract, TheManualsLineForGoogleTest) {
+  const Kernel kernel{.settings = {.base = 500000}, .values = Type::bf16};
+  const Rope rope = rope_for(kernel.settings);
+  EXPECT_TRUE(posenc::diagnose(kernel, rope, {.head_dim = 128, .length = 8192, .dtype = posenc::ElementType::bf16}));
+}
+
 TEST(Tolerance, IsThePublishedFormulaAndTheOneThatIsEnforced) {
   const Kernel exact{.settings = {.dim = 2}, .arithmetic = Type::f64};
   const Rope rope = rope_for(exact.settings);

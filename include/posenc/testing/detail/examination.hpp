@@ -80,7 +80,7 @@ class Examination {
       return std::nullopt;
     }
     if (spoiled == channels.size() || (spoiled > 1 && 10 * spoiled > channels.size())) {
-      if (spoiled > 1) cause_ = "the kernel does not apply a rotation to its pairs";
+      if (spoiled > 1) cause_ = non_rotation_cause(response_);
       return std::nullopt;
     }
     if (options_.dtype != ElementType::f32 && has_worn_magnitudes(response_, model_)) {
@@ -121,6 +121,7 @@ class Examination {
         for (std::size_t pair = 0; pair < spectrum.size(); ++pair) spectrum[pair].axis = model.pairs[pair].axis;
       }
     }
+    find_positive_exponent(response_, model.value_error, spectra, faults);
     const AngleFitter fitter(response_, spectra.front(), model.value_error);
     const std::optional<AngleFit> fit = AngleSearch(fitter, options_.exact_angles).run(prober_.axes);
     if (!fit) return;
@@ -131,7 +132,7 @@ class Examination {
     const std::vector<double> signs = find_direction(found, pairs, faults);
     judge_frequencies(found, pairs, rope_, options_, faults);
     report_offsets(fit->hypothesis.positions.offsets, prober_.axes, faults);
-    report_rounding(fit->hypothesis, options_.exact_angles, faults);
+    report_rounding(fit->hypothesis, response_, options_.exact_angles, faults);
 
     model.positions = fit->hypothesis.positions;
     for (std::size_t i = 0; i < pairs.size(); ++i) {

@@ -147,21 +147,26 @@ inline void report_offsets(const Offsets& offsets, std::size_t axes, std::vector
   }
 }
 
-inline void report_rounding(const Hypothesis& hypothesis, bool exact_angles, std::vector<Fault>& faults) {
+inline void report_rounding(const Hypothesis& hypothesis, const Response& response, bool exact_angles,
+                            std::vector<Fault>& faults) {
+  const auto report_twins = [&](double first, const FloatFormat& format) {
+    add_fault(faults, FaultKind::precision,
+              words("positions {} and {} rotate alike: they pass through {}", {first, first + 1, format.name}));
+  };
   const PositionMap& map = hypothesis.positions;
   if (map.format != nullptr) {
     const double shift = map.rounds_before_offset ? 0 : std::floor(map.offsets[0]);
     double first = std::fmax(std::ldexp(1.0, map.format->bits), shift);
     while (map.format->round(first, map.truncates) != map.format->round(first + 1, map.truncates)) ++first;
-    add_fault(faults, FaultKind::precision,
-              words("positions {} and {} rotate alike: they pass through {}",
-                    {first - shift, first - shift + 1, map.format->name}));
+    report_twins(first - shift, *map.format);
   }
   if (map.step != 1) {
     add_fault(faults, FaultKind::precision,
               words("each {} positions rotate alike: they are divided by the scaling factor as integers", {map.step}));
   }
   if (hypothesis.coarse_error() != 0) {
+    const std::int64_t first = std::int64_t{1} << hypothesis.angles->bits;
+    if (twin_position(response, first + 1) == first) report_twins(static_cast<double>(first), *hypothesis.angles);
     add_fault(faults, FaultKind::precision,
               words("the error grows with the angle, as if position times frequency passes through {}",
                     {hypothesis.angles->name}));

@@ -87,4 +87,18 @@ inline std::optional<Fault> formula_mistake(const Response& response, const Rota
   return tables_of_other_pairing(response, model);
 }
 
+// For when the frequencies are wrong too, so that no formula can be matched.
+inline const char* non_rotation_cause(const Response& response) {
+  const auto is_symmetric = [](const PairSample& own) { return own.xx == own.yy && own.xy == own.yx; };
+  const auto mixes = [](const PairSample& own) { return own.xy != 0; };
+  bool any_mixes = false;
+  bool all_symmetric = true;
+  for (const PairResponse& pair : response.pairs) {
+    any_mixes = any_mixes || std::any_of(pair.samples.begin(), pair.samples.end(), mixes);
+    all_symmetric = all_symmetric && std::all_of(pair.samples.begin(), pair.samples.end(), is_symmetric);
+  }
+  return any_mixes && all_symmetric ? "sin has the same sign in both channels of a pair"
+                                    : "the kernel does not apply a rotation to its pairs";
+}
+
 }  // namespace posenc::detail::probing

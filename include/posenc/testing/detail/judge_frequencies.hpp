@@ -8,6 +8,7 @@
 #include <numeric>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "posenc/rope/rope.hpp"
@@ -40,6 +41,31 @@ inline Spectra spectra_for(const Rope& rope, std::size_t count) {
   spectra.push_back(std::move(stretched));
   spectra.push_back(std::move(cut));
   return spectra;
+}
+
+// Frequencies of base^(2i/dim) are too high to be measured without a guess. If the step between two low positions bears
+// that guess out, it becomes the only spectrum.
+inline void find_positive_exponent(const Response& response, double value_error, Spectra& spectra,
+                                   std::vector<Fault>& faults) {
+  const std::size_t at = (std::min)(AngleFitter::usual_anchor + 1, response.positions.size() - 1);
+  const auto fits = [&](const std::vector<ExpectedPair>& pairs) {
+    for (std::size_t i = 0; i < pairs.size(); ++i) {
+      const PairResponse& pair = response.pairs[i];
+      const double step = std::abs(wrapped(pair.samples[at].angle - pair.samples[at - 1].angle));
+      const double slack = value_error + 2 * static_cast<double>(at) * pairs[i].drift(float32, pairs[i].frequency);
+      if (pair.rotates && std::abs(step - std::abs(wrapped(pairs[i].frequency))) > slack) return false;
+    }
+    return true;
+  };
+  std::vector<ExpectedPair> inverted = spectra.front();
+  for (ExpectedPair& pair : inverted) {
+    if (pair.trained != 0) pair = {pair.multiplier() / pair.trained, 1 / pair.trained, pair.index, pair.axis};
+  }
+  // With fewer pairs, all but pair 0 may be so fast that anything fits.
+  if (at == 0 || inverted.size() < 4 || !fits(inverted) || fits(spectra.front())) return;
+  spectra = {std::move(inverted)};
+  add_fault(faults, FaultKind::frequencies,
+            "the frequencies are base^(2i/dim), not base^(-2i/dim): they are not inverted");
 }
 
 // The first that fits the most of the Rope's pairs, in either direction. Of further pairs the Rope says nothing, so

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,10 +27,19 @@ struct PairSample {
   [[nodiscard]] bool is_rotation(double error) const { return radius > 0 && skew <= error * radius; }
 };
 
+inline constexpr std::size_t lowest_positions = 21;
+
 struct PairResponse {
   std::vector<PairSample> samples{};  // One a position.
   double magnitude = 0;               // At the lowest positions, which a fault of the far ones has not touched.
   bool rotates = false;               // At most positions.
+
+  // A radius that changes with the position is not a magnitude.
+  [[nodiscard]] bool keeps_magnitude(double error) const {
+    const auto lowest = static_cast<std::ptrdiff_t>((std::min)(lowest_positions, samples.size()));
+    const auto is_near = [&](const PairSample& own) { return std::abs(own.radius - magnitude) <= error * magnitude; };
+    return 2 * std::count_if(samples.begin(), samples.begin() + lowest, is_near) > lowest;
+  }
 };
 
 struct Response {
@@ -37,8 +47,6 @@ struct Response {
   std::vector<PairResponse> pairs{};
   std::vector<float> unrotated{};  // What became of a 1 in each channel outside the pairs, at the lowest positions.
 };
-
-inline constexpr std::size_t lowest_positions = 21;
 
 inline double median(std::vector<double> values) {
   const auto middle = values.begin() + std::ssize(values) / 2;
@@ -109,6 +117,21 @@ inline Response measure_response(Prober& prober, const std::vector<std::int64_t>
     if (firsts[at % width] == seconds[at % width]) response.unrotated.push_back(from_first[at]);
   }
   return response;
+}
+
+// A lower position that rotates just as `position` does, as after rounding, clamping or wrapping around.
+inline std::optional<std::int64_t> twin_position(const Response& response, std::int64_t position) {
+  const auto place = std::lower_bound(response.positions.begin(), response.positions.end(), position);
+  if (place == response.positions.end() || *place != position) return std::nullopt;
+  const auto at = static_cast<std::size_t>(place - response.positions.begin());
+  for (std::size_t lower = 0; lower < at && !response.pairs.empty(); ++lower) {
+    const auto is_alike = [&](const PairResponse& pair) {
+      return pair.samples[at].is_rotation(bfloat16.value_error()) &&
+             pair.samples[lower].angle == pair.samples[at].angle;
+    };
+    if (std::all_of(response.pairs.begin(), response.pairs.end(), is_alike)) return response.positions[lower];
+  }
+  return std::nullopt;
 }
 
 // A radius that wanders in many pairs shows a coarser type than the declared one. Widens the model's error to it.
@@ -203,12 +226,13 @@ inline void find_magnitude(const Response& response, double expected, double fac
   if (magnitudes.empty()) return;
   const double typical = median(magnitudes);
   const auto is_typical = [&](double magnitude) { return std::abs(magnitude - typical) <= error * typical; };
+  const auto is_steady = [&](std::size_t pair) { return response.pairs[pair].keeps_magnitude(error); };
   if (std::all_of(magnitudes.begin(), magnitudes.end(), is_typical)) {
     const double found = mean_radius(response, typical, error);
     if (std::abs(found - expected) <= error / 2 * expected) return;
     for (PairModel& pair : model.pairs) pair.magnitude = found;
     add_fault(faults, FaultKind::magnitude, magnitude_cause(found, expected, factor, error / 2));
-  } else if (!strays.empty()) {
+  } else if (!strays.empty() && std::all_of(strays.begin(), strays.end(), is_steady)) {
     for (const std::size_t i : strays) model.pairs[i].magnitude = response.pairs[i].magnitude;
     add_fault(faults, FaultKind::magnitude,
               words("the magnitude differs from pair to pair, and is wrong in {}: in pair {} it is {}",

@@ -54,19 +54,11 @@ inline std::optional<std::string> token_order_cause(const Prober& prober, const 
       })) {
     return "the kernel takes the values for [heads, tokens, head_dim], not [tokens, heads, head_dim]";
   }
-  return std::nullopt;
-}
-
-// For a table that is too short, or an index that wraps: a lower position that rotates just as `position` does.
-inline std::optional<std::int64_t> twin_position(const Response& response, std::int64_t position) {
-  const auto place = std::lower_bound(response.positions.begin(), response.positions.end(), position);
-  if (place == response.positions.end()) return std::nullopt;
-  const auto at = static_cast<std::size_t>(place - response.positions.begin());
-  for (std::size_t lower = 0; lower < at && !response.pairs.empty(); ++lower) {
-    const auto is_alike = [&](const PairResponse& pair) {
-      return pair.samples[at].radius > 0 && pair.samples[lower].angle == pair.samples[at].angle;
-    };
-    if (std::all_of(response.pairs.begin(), response.pairs.end(), is_alike)) return response.positions[lower];
+  if (fits([&](Index token, Index axis) {
+        const Index index = token * prober.axes + axis;
+        return given[index % given.size()][index / given.size()];
+      })) {
+    return "the kernel takes the positions for [tokens, axes], not [axes, tokens]";
   }
   return std::nullopt;
 }
