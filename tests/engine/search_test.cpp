@@ -90,7 +90,7 @@ TEST(Search, ASeedMeansOneSearch) {
   EXPECT_EQ(search(eightfold).value().policy.long_factors, found);
   EXPECT_NE(search(with([](auto& options) { options.seed = 1; })).value().policy.long_factors, found);
 
-  detail::SearchRandom random(0);  // SplitMix64's first outputs, as java.util.SplittableRandom(0) gives them.
+  detail::SeededRandom random(0);  // SplitMix64's first outputs, as java.util.SplittableRandom(0) gives them.
   EXPECT_EQ(random.next(), 0xE220'A839'7B1D'CDAF);
   EXPECT_EQ(random.next(), 0x6E78'9E6A'A1B9'65F4);
 }
