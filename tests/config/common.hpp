@@ -3,10 +3,12 @@
 #include <gtest/gtest.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <random>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,6 +25,24 @@ inline json load_json(const std::filesystem::path& path) { return json::parse(st
 
 inline json recorded_case(const std::string& name) { return load_json(recorded_models / "cases" / (name + ".json")); }
 
+// The runs of sweep.json that are refused. docs/models.md gives the reasons.
+inline const std::set<std::string> refused_runs = {
+    "cohere2_moe dynamic",
+    "cohere2_moe mscale",
+    "cohere2_moe own0",
+    "cohere2_moe saved_own0",
+    "cohere_compass yarn",
+    "cohere_compass_text own1",
+    "cohere_compass_text saved_yarn",
+    "cohere_compass_text yarn",
+    "deepseek_ocr2 head_dim",
+    "gpt_neox head_dim",
+    "mimo_v2_flash partial",
+    "mistral4 partial",
+    "step3p7 parameters",
+    "step3p7 partial",
+};
+
 // The input of every recorded rotation.
 inline std::vector<float> known_head(std::size_t width) {
   std::vector<float> head(width);
@@ -38,6 +58,32 @@ inline std::string config_of(const std::string& family, const std::string& membe
 inline Result<ModelPositions> read_as(const std::string& family, const std::string& members = {},
                                       const hugging_face::Options& options = {}) {
   return hugging_face::read_text(config_of(family, members), options);
+}
+
+inline ::testing::AssertionResult reports(const Result<ModelPositions>& model,
+                                          std::vector<std::string> ModelPositions::* list, const std::string& words) {
+  if (!model.ok()) return ::testing::AssertionFailure() << model.message();
+  for (const std::string& entry : model.value().*list) {
+    if (entry.find(words) != std::string::npos) return ::testing::AssertionSuccess();
+  }
+  return ::testing::AssertionFailure() << "the warnings are " << ::testing::PrintToString(model.value().warnings);
+}
+
+inline ::testing::AssertionResult warns(const Result<ModelPositions>& model, const std::string& words) {
+  return reports(model, &ModelPositions::warnings, words);
+}
+
+inline ::testing::AssertionResult doubts(const Result<ModelPositions>& model, const std::string& words) {
+  return reports(model, &ModelPositions::doubts, words);
+}
+
+// One value of each layer.
+inline std::vector<std::int64_t> of_layers(const Result<ModelPositions>& model, std::int64_t LayerPositions::* member) {
+  std::vector<std::int64_t> values;
+  EXPECT_TRUE(succeeds(model));
+  if (!model.ok()) return values;
+  for (const LayerPositions& layer : model.value().layers) values.push_back(layer.*member);
+  return values;
 }
 
 // A folder that lasts as long as the test.

@@ -1,4 +1,4 @@
-// The reader against what Transformers' own attention code does. tools/models/ records that.
+// The reader against what the attention code of Transformers and mlx-lm does. tools/models/ records that.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -17,6 +17,9 @@ namespace {
 void expect_close(double actual, double expected, const char* what, double tolerance = 1e-6) {
   EXPECT_NEAR(actual, expected, tolerance * std::abs(expected)) << what;
 }
+
+// From a channel to its partner.
+std::int64_t stride_of(const Rope& rope) { return rope.layout().pairing == Pairing::half ? rope.dim() / 2 : 1; }
 
 void expect_rotated(const Rope& rope, const json& position, const std::vector<double>& expected) {
   std::array<std::int64_t, 3> axes{};
@@ -63,23 +66,13 @@ TEST(Conformance, EveryCaseMatches) {
 }
 
 // The fields are those that tools/models/sweep.py describes.
-void expect_rotation(const LayerPositions& layer, const json& expected, std::int64_t length) {
-  const Rope rope = layer.rope.for_length(length).value();
+void expect_frequencies(const Rope& rope, const json& expected) {
   std::vector<double> turning = rope.frequencies().values;
   std::erase(turning, 0.0);
-  if (expected.contains("head_dim")) {
-    EXPECT_EQ(layer.head_dim, expected["head_dim"]);
-  }
   ASSERT_EQ(turning.size(), expected["pairs"]);
   if (turning.empty()) return;
-
-  EXPECT_EQ(layer.rotary_offset(), expected["offset"]);
-  EXPECT_EQ(rope.layout().pairing == Pairing::half ? rope.dim() / 2 : 1, expected["stride"]);
+  EXPECT_EQ(stride_of(rope), expected["stride"]);
   expect_close(rope.frequencies().magnitude, expected["magnitude"], "magnitude");
-  expect_close(layer.softmax_scale_factor, expected["softmax"], "softmax factor");
-  std::array<float, 1> temperature{};
-  EXPECT_TRUE(layer.query_temperature.factors(Range{length - 1, 1}, temperature).ok());
-  expect_close(temperature[0], expected["temperature"], "temperature", 1e-5);  // Recorded to six digits.
 
   // These come from a float32 sine and cosine, which add their rounding to that of the frequency.
   const json& samples = expected["samples"];
@@ -89,6 +82,21 @@ void expect_rotation(const LayerPositions& layer, const json& expected, std::int
   double log_sum = 0;
   for (const double frequency : turning) log_sum += std::log(std::abs(frequency));
   EXPECT_NEAR(log_sum / static_cast<double>(turning.size()), expected["mean_log"], 1e-6);
+}
+
+void expect_rotation(const LayerPositions& layer, const json& expected, std::int64_t length) {
+  const Rope rope = layer.rope.for_length(length).value();
+  if (expected.contains("head_dim")) {
+    EXPECT_EQ(layer.head_dim, expected["head_dim"]);
+  }
+  expect_frequencies(rope, expected);
+  if (expected["pairs"] == 0) return;
+
+  EXPECT_EQ(layer.rotary_offset(), expected["offset"]);
+  expect_close(layer.softmax_scale_factor, expected["softmax"], "softmax factor");
+  std::array<float, 1> temperature{};
+  EXPECT_TRUE(layer.query_temperature.factors(Range{length - 1, 1}, temperature).ok());
+  expect_close(temperature[0], expected["temperature"], "temperature", 1e-5);  // Recorded to six digits.
 
   std::string axes;
   for (const std::int64_t axis : rope.axes().axis_of_pair) axes += "thw"[axis];
@@ -96,23 +104,6 @@ void expect_rotation(const LayerPositions& layer, const json& expected, std::int
 }
 
 TEST(Sweep, EveryRunMatchesOrIsRefusedOnPurpose) {
-  // docs/models.md gives the reasons.
-  const std::set<std::string> refused = {
-      "cohere2_moe dynamic",
-      "cohere2_moe mscale",
-      "cohere2_moe own0",
-      "cohere2_moe saved_own0",
-      "cohere_compass yarn",
-      "cohere_compass_text own1",
-      "cohere_compass_text saved_yarn",
-      "cohere_compass_text yarn",
-      "deepseek_ocr2 head_dim",
-      "gpt_neox head_dim",
-      "mimo_v2_flash partial",
-      "mistral4 partial",
-      "step3p7 parameters",
-      "step3p7 partial",
-  };
   const json sweep = load_json(recorded_models / "sweep.json");
   std::set<std::string> matched;
   for (const json& run : sweep["runs"]) {
@@ -121,7 +112,7 @@ TEST(Sweep, EveryRunMatchesOrIsRefusedOnPurpose) {
     config["model_type"] = run[0];
     SCOPED_TRACE(name + ": " + config.dump());
     const auto model = hugging_face::read_json(config);
-    EXPECT_EQ(model.ok(), !refused.contains(name)) << model.message();
+    EXPECT_EQ(model.ok(), !refused_runs.contains(name)) << model.message();
     if (!model.ok()) continue;
     const std::vector<LayerPositions>& layers = model.value().layers;
     EXPECT_EQ(layers.size(), run[3]);
@@ -146,6 +137,58 @@ TEST(Sweep, FamiliesThatCouldNotBeMeasuredAreRefusedByName) {
     ++families;
   }
   EXPECT_EQ(families, 2);
+}
+
+// The members are those that tools/models/sweep_layers.py describes.
+void expect_indexer(const LayerPositions& layer, const json& expected) {
+  ASSERT_EQ(layer.indexer.has_value(), !expected.is_null());
+  if (!expected.is_object()) return;
+  const auto& [rope, head_dim, group] = *layer.indexer;
+  EXPECT_EQ(head_dim, expected["head_dim"]);
+  EXPECT_EQ(rope.layout().placement == Placement::back ? head_dim - rope.dim() : 0, expected["offset"]);
+  EXPECT_EQ(stride_of(rope), expected["stride"]);
+  EXPECT_EQ(group, layer.angles_group);
+}
+
+TEST(Sweep, WindowsAndIndexersMatchTransformers) {
+  const json runs = load_json(recorded_models / "layers.json")["runs"];
+  for (const json& run : runs) {
+    SCOPED_TRACE(run[0].dump());
+    const auto model = hugging_face::read_json(run[0]);
+    EXPECT_TRUE(succeeds(model));
+    if (!model.ok()) continue;
+    json windows = json::array();
+    for (const LayerPositions& layer : model.value().layers) {
+      expect_indexer(layer, run[2].at(windows.size()));
+      windows.push_back(layer.sliding_window - layer.attention_chunk);
+    }
+    EXPECT_EQ(windows, run[1]);
+  }
+  EXPECT_GE(runs.size(), 267U);
+}
+
+// The members are those that tools/models/sweep_mlx.py describes.
+TEST(Sweep, OwnCodeModelsMatchMlx) {
+  const json runs = load_json(recorded_models / "mlx.json")["runs"];
+  for (const json& run : runs) {
+    SCOPED_TRACE(run[0].dump());
+    const auto model = hugging_face::read_json(run[0]);
+    EXPECT_TRUE(succeeds(model));
+    if (!model.ok()) continue;
+    ASSERT_EQ(model.value().layers.size(), run[1].size());
+    for (std::size_t index = 0; index < run[1].size(); ++index) {
+      SCOPED_TRACE(index);
+      const LayerPositions& layer = model.value().layers[index];
+      const json expected = run[1][index].is_null() ? json{{"pairs", 0}} : run[1][index];
+      expect_frequencies(layer.rope.for_length(2000).value(), expected);
+      if (expected.contains("window")) {
+        EXPECT_EQ(layer.sliding_window, expected["window"]);
+      }
+      EXPECT_EQ(layer.indexer.has_value(), expected.contains("indexer"));
+      if (layer.indexer && expected.contains("indexer")) expect_frequencies(layer.indexer->rope, expected["indexer"]);
+    }
+  }
+  EXPECT_GE(runs.size(), 65U);
 }
 
 }  // namespace

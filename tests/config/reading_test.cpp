@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "common.hpp"
+#include "posenc/adapters/read.hpp"
 
 namespace posenc::testing {
 namespace {
@@ -18,7 +19,7 @@ double frequency(const ModelPositions& model, std::size_t layer, std::size_t pai
 // docs/models.md quotes this.
 posenc::Status rotate_first_layer(const std::filesystem::path& folder, const Range& positions, const Heads<float>& q,
                                   const Heads<float>& k, std::int64_t sequence_length) {
-  const posenc::Result<posenc::ModelPositions> model = posenc::hugging_face::read_file(folder);
+  const posenc::Result<posenc::ModelPositions> model = posenc::read(folder);
   if (!model.ok()) {
     std::cerr << model.message() << '\n';  // Names the key, its value and the rule.
     return posenc::Status::error("the model cannot be loaded");

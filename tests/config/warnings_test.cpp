@@ -8,14 +8,6 @@
 namespace posenc::testing {
 namespace {
 
-::testing::AssertionResult warns(const Result<ModelPositions>& model, const std::string& words) {
-  if (!model.ok()) return ::testing::AssertionFailure() << model.message();
-  for (const std::string& warning : model.value().warnings) {
-    if (warning.find(words) != std::string::npos) return ::testing::AssertionSuccess();
-  }
-  return ::testing::AssertionFailure() << ::testing::PrintToString(model.value().warnings);
-}
-
 Result<ModelPositions> scaled(const std::string& block, const std::string& more = {}) {
   return read_as("llama", R"("rope_scaling": {)" + block + "}" + more);
 }

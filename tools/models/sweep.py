@@ -5,7 +5,8 @@ Usage: python sweep.py [--check] [FAMILY ...]    (default: all; the others keep 
 The families are the model types in the causal-LM and image-text-to-text mappings whose text model
 holds rotary code, the common encoders, and the speech models. A run is [family, variant, config, layers, cycle]:
 "config" indexes "configs", to which the family is added as "model_type", and layer i does what
-"rotations"[cycle[i % len(cycle)]] says, in a sequence of "length" tokens.
+"rotations"[cycle[i % len(cycle)]] says, in a sequence of "length" tokens. "respelt" names the runs
+in which Transformers got a setting under another key, because it drops the file's.
 
 A rotation turns "pairs" pairs: channel "offset" with channel "offset" + "stride", and so on. Pairs
 of frequency 0 are left out. "temperature" is the factor on the query at the last position.
@@ -26,7 +27,19 @@ from generate import DATA, Json, load_text_config, prepare_transformers
 from probe import measure_model
 from transformers.models.auto import modeling_auto
 from transformers.models.auto.configuration_auto import CONFIG_MAPPING, model_type_to_module_name
-from variants import ASSISTANTS, COMMON, ENCODERS, FLAT, NEEDED, OWN, PHIMOE, SIZES, SPEECH_AND_OTHERS, YARN, as_transformers_reads
+from variants import (
+    ASSISTANTS,
+    COMMON,
+    ENCODERS,
+    FLAT,
+    NEEDED,
+    OWN,
+    PHIMOE,
+    SIZES,
+    SPEECH_AND_OTHERS,
+    YARN,
+    as_transformers_reads,
+)
 
 LENGTH = 2000
 POSITION_KEY = re.compile(
@@ -152,10 +165,14 @@ class Record:
         self.configs, self.rotations = Table(), Table()
         self.runs: list[str] = []
         self.unmeasured: list[str] = []
+        self.respelt: list[str] = []
 
     def add(self, family: str, name: str, fields: Json, layers: list[Json]) -> None:
         cycle = shortest_cycle([self.rotations.index(layer) for layer in layers])
         self.runs.append(compact([family, name, self.configs.index(fields), len(layers), cycle]))
+        config = {"model_type": family, **fields}
+        if as_transformers_reads(copy.deepcopy(config)) != config:
+            self.respelt.append(compact(f"{family} {name}"))
 
     def measure(self, family: str, name: str, fields: Json) -> bool:
         try:
@@ -177,6 +194,7 @@ class Record:
     def text(self) -> str:
         lists = {
             "unmeasured": self.unmeasured,
+            "respelt": self.respelt,
             "runs": self.runs,
             "configs": list(self.configs.rows),
             "rotations": list(self.rotations.rows),

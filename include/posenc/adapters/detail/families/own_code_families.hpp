@@ -14,6 +14,8 @@ inline constexpr Keys params_keys{
 
 inline constexpr std::string_view lfm3_block = R"({"sliding_attention": {"rope_theta": 1e4},
     "full_attention": {"rope_type": "proportional", "rope_theta": 1e6, "partial_rotary_factor": 0.5}})";
+inline constexpr std::string_view ultrabert_block = R"({"sliding_attention": {"rope_theta": 1e4},
+    "full_attention": {"rope_theta": 256e4}})";
 
 // clang-format off
 inline constexpr Family own_code_families[] = {  // NOLINT(modernize-avoid-c-arrays): a std::array this long is slow.
@@ -49,6 +51,7 @@ inline constexpr Family own_code_families[] = {  // NOLINT(modernize-avoid-c-arr
   {.name = "openelm",
    .keys = {"model_dim", "", "num_transformer_layers", "max_context_length", "", "rope_freq_constant"}},
   {.name = "orion", .head = derived},
+  {.name = "ouro", .windows = qwen2_windows},
   {.name = "PanguEmbedded"},
   {.name = "phi3small", .base = 1e6, .head = derived, .keys = {.base = "rope_embedding_base"}},
   {.name = "plamo", .head = derived},
@@ -106,6 +109,7 @@ inline constexpr Family own_code_families[] = {  // NOLINT(modernize-avoid-c-arr
    .sliding = {1e4, "rope_theta"}, .keys = {.base = "compress_rope_theta", .rotated = "qk_rope_head_dim"},
    .windows = {128}, .indexer = {128, interleaved, Placement::back}},
   {.name = "dory", .sizes = {2560, 16, 72, 8192, 256}, .share = 1, .windows = {1024}},
+  {.name = "embedding_gemma2_text", .blocks = Blocks::by_type},
   {.name = "gear", .base = 1e6, .pattern = {all}, .blocks = Blocks::scaled_full, .sliding = gemma3_sliding,
    .windows = {512}},
   {.name = "lfm3", .sizes = {2048, 16, 24, 128000, 128}, .blocks = Blocks::by_type, .default_block = lfm3_block,
@@ -119,6 +123,8 @@ inline constexpr Family own_code_families[] = {  // NOLINT(modernize-avoid-c-arr
   {.name = "spark2_5", .share = 1, .pattern = {last_of_period, 4}, .blocks = Blocks::by_type},
   {.name = "step5", .base = 5e5, .share = 1, .pattern = {all}, .blocks = Blocks::scaled_full,
    .sliding = {5e5, "rope_theta"}, .keys = {.share = "partial_rotary_factors", .fallback_length = "max_seq_len"}},
+  {.name = "ultrabert", .sizes = {768, 6, 24, 32768}, .pattern = {last_of_period, 3}, .blocks = Blocks::by_type,
+   .default_block = ultrabert_block, .windows = {128}},
 
   // They do not rotate.
   {.name = "jais", .encoding = Encoding::learned, .keys = gpt_keys},

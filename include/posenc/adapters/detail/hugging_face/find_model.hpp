@@ -48,20 +48,37 @@ inline std::string type_of(const Setting& config) {
   return stated.empty() || stated == "transformer" ? type_of_params(config) : stated;
 }
 
+// Such as a tokenizer's settings, an image classifier or any other JSON file. A file that only names a model may be
+// one.
+inline bool is_no_text_model(const Setting& config) {
+  if (has_any(config, {"_class_name", "_diffusers_version"})) return true;
+  if (has_any(config, {"vocab_size", "padded_vocab_size", "text_config", "llm_config", "language_config"}))
+    return false;
+  if (has_any(config, {"tokenizer_class", "image_size", "patch_size", "num_channels", "in_channels", "backbone",
+                       "backbone_config", "num_classes", "sampling_rate", "num_mel_bins"})) {
+    return true;
+  }
+  const std::string type = lower_case(config.peek("model_type").text_or_empty());
+  const auto is_in_type = [&type](std::string_view part) { return contains(type, part); };
+  if (std::ranges::any_of(std::array{"vision", "image", "audio", "detr", "backbone"}, is_in_type)) return true;
+  const auto is_name = [](std::string_view key) { return is_listed(key, "model_type architectures auto_map"); };
+  const auto is_of_attention = [](std::string_view key) {
+    const auto is_in_key = [key](std::string_view part) { return contains(key, part); };
+    return std::ranges::any_of(std::array{"head", "layer", "hidden", "rope", "rotary", "position"}, is_in_key);
+  };
+  const std::vector<std::string_view> keys = config.keys();
+  return !std::ranges::all_of(keys, is_name) && std::ranges::none_of(keys, is_of_attention);
+}
+
 inline void refuse_type(const Setting& config, const std::string& subject, std::string_view name, Findings& findings) {
   if (const Refusal* refusal = find_refusal(name)) {
     return findings.fail(subject + ", which cannot be read: " + std::string(refusal->reason));
   }
+  if (is_listed(name, plain_holders)) return findings.fail(subject + ", and the file lacks its text model's config");
   if (has_any(config, {"peft_type"})) {
     return findings.fail("it describes an adapter; read the config.json of the model that it adapts");
   }
-  const bool is_other_file = has_any(config, {"_class_name", "tokenizer_class", "added_tokens", "weight_map",
-                                              "image_processor_type", "feature_extractor_type", "do_sample"}) &&
-                             !has_any(config, {"vocab_size"});
-  const bool has_no_tokens = has_any(config, {"image_size", "patch_size", "num_channels", "backbone_config",
-                                              "num_classes", "sampling_rate", "num_mel_bins", "vision_config"}) &&
-                             !has_any(config, {"vocab_size", "max_position_embeddings"});
-  if (is_other_file || has_no_tokens) return findings.fail(subject + ", and the file describes no text model");
+  if (is_no_text_model(config)) return findings.fail(subject + ", and the file describes no text model");
   findings.fail(
       subject + ", so its position rules are unknown. First check its code: whether it rotates, its pairing, " +
       "rotated width, scaling and key names. Only if all are a known family's, " + std::string(how_to_name_a_family));
@@ -178,11 +195,6 @@ class ModelSearch {
     name_ = type_of(nested[0]);
     subject_ = nested[0]["model_type"].described();
   }
-
-  // They only hold another model's config, of no type by default.
-  static constexpr std::string_view plain_holders =
-      "colmodernvbert colpali colqwen2 encoder-decoder nougat qwen3_asr speculators speech-encoder-decoder ultravox "
-      "vision-encoder-decoder vision-text-dual-encoder";
 
   Findings& findings_;
   Scope scope_;

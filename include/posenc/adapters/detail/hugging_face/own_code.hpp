@@ -1,9 +1,10 @@
 // What a config.json says of the code that runs its model: architectures and auto_map. Not public.
 #pragma once
 
-#include <algorithm>
+#include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "posenc/adapters/detail/families/own_code_families.hpp"
 #include "posenc/adapters/detail/hugging_face/setting.hpp"
@@ -12,7 +13,7 @@
 namespace posenc::detail {
 
 struct NamesOfType {
-  std::string_view type{};
+  std::string_view name{};  // model_type
   std::string_view names{};
 };
 
@@ -34,6 +35,7 @@ inline constexpr NamesOfType classes[] = {  // NOLINT(modernize-avoid-c-arrays)
   {"minicpm3", "MiniCPM3ForCausalLM"},
   {"PanguProMoEV2", "PanguProMoEV2ForCausalLM"},
   {"param2moe", "Param2MoEForCausalLM"},
+  {"qwen", "QWenLMHeadModel"},
 };
 
 // The modules that model types of Transformers were first published with, or whose rules posenc has as well.
@@ -75,7 +77,26 @@ inline std::string first_class(const Setting& config) {
 // Empty if the class is not known.
 inline std::string type_of_class(const Setting& config) {
   const auto* row = find_listing_row<NamesOfType>(table::classes, first_class(config));
-  return row != nullptr ? std::string(row->type) : std::string();
+  return row != nullptr ? std::string(row->name) : std::string();
+}
+
+// The entries of auto_map that name a model's code, and not that of its config or tokenizer.
+inline std::vector<Setting> model_code(const Setting& root) {
+  std::vector<Setting> entries;
+  const Setting map = root.peek("auto_map");
+  if (!map.is_object()) return entries;
+  for (const std::string_view key : map.keys()) {
+    if (key.starts_with("AutoModel")) entries.push_back(map.peek(key));
+  }
+  return entries;
+}
+
+// An entry is "owner/repository--module.Class", and the repository may be left out.
+inline std::string module_of(const Setting& entry) {
+  std::string name = entry.text_or_empty();
+  name = name.substr(0, name.rfind('.'));
+  const std::size_t dashes = name.rfind("--");
+  return dashes == std::string::npos ? name : name.substr(dashes + 2);
 }
 
 // A model type of Transformers beside other code means a changed model, unless posenc knows that code. A model type
@@ -83,18 +104,11 @@ inline std::string type_of_class(const Setting& config) {
 inline void doubt_unknown_code(const Setting& root, std::string_view type) {
   if (find_row<Family>(table::own_code_families, type) != nullptr) return;
   if (find_listing_row<Wrapper>(table::own_code_wrappers, type) != nullptr) return;
-  const Setting map = root.peek("auto_map");
-  if (!map.is_object() || map.was_read()) return;
-  for (const std::string_view key : map.keys()) {
-    if (!key.starts_with("AutoModel")) continue;
-    // The form is "owner/repository--module.Class", and the repository may be left out.
-    std::string module = map.peek(key).text_or_empty();
-    module = module.substr(0, module.rfind('.'));
-    if (const std::size_t dashes = module.rfind("--"); dashes != std::string::npos) module.erase(0, dashes + 2);
-    const auto is_known = [&](const NamesOfType& row) { return row.type == type && is_listed(module, row.names); };
-    if (std::ranges::none_of(table::modules, is_known)) {
-      return map.peek(key).doubt("posenc does not know that code, which may encode positions in its own way");
-    }
+  if (root.peek("auto_map").was_read()) return;
+  const auto* known = find_row<NamesOfType>(table::modules, type);
+  for (const Setting& entry : model_code(root)) {
+    if (known != nullptr && is_listed(module_of(entry), known->names)) continue;
+    return entry.doubt("posenc does not know that code, which may encode positions in its own way");
   }
 }
 

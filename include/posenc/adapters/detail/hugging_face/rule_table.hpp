@@ -16,6 +16,7 @@
 #include "posenc/adapters/detail/hugging_face/rules/mimo.hpp"
 #include "posenc/adapters/detail/hugging_face/rules/olmo.hpp"
 #include "posenc/adapters/detail/hugging_face/rules/others.hpp"
+#include "posenc/adapters/detail/hugging_face/rules/params.hpp"
 #include "posenc/adapters/detail/hugging_face/rules/phi.hpp"
 #include "posenc/adapters/detail/hugging_face/rules/qwen.hpp"
 #include "posenc/adapters/detail/hugging_face/rules/step.hpp"
@@ -49,6 +50,7 @@ inline constexpr Row rows[] = {  // NOLINT(modernize-avoid-c-arrays)
   {"domyn_edge", {.layers = domyn_edge}},
   {"dory", {.layers = dory}},
   {"dots3_note", {.layers = sliding_latent_widths}},
+  {"embedding_gemma2_text", {.layers = embedding_gemma2}},
   {"esm", {.configure = esm}},
   {"exaone4 exaone_moe", {.configure = exaone4}},
   {"falcon", {.configure = falcon}},
@@ -90,9 +92,9 @@ inline constexpr Row rows[] = {  // NOLINT(modernize-avoid-c-arrays)
   {"olmo", {.configure = olmo}},
   {"olmo3", {.block = olmo3}},
   {"olmo_hybrid", {.configure = olmo_hybrid, .layers = olmo_hybrid_layers}},
-  {"openai_privacy_filter", {.layers = privacy_filter}},
+  {"openai_privacy_filter ultrabert", {.layers = window_is_radius}},
   {"openelm", {.configure = openelm}},
-  {"pegasus_x", {.finish = pegasus_x}},
+  {"pegasus_x tipsv2_text_model", {.finish = tensor2tensor_sinusoids}},
   {"phi3 phi4_multimodal", {.scaling = phi3}},
   {"phi3small", {.configure = phi3small}},
   {"phimoe", {.scaling = phimoe}},
@@ -104,6 +106,7 @@ inline constexpr Row rows[] = {  // NOLINT(modernize-avoid-c-arrays)
   {"roformer", {.configure = roformer}},
   {"smollm3", {.layers = smollm3}},
   {"step3p5 step5", {step3p5, step3p5_layers, step3p5_block}},
+  {"t5gemma2_text", {.layers = window_is_diameter}},
   {"trocr", {.configure = trocr}},
   {"whisper", {.finish = whisper}},
   {"zamba2", {.configure = zamba2, .layers = zamba2_layers}},

@@ -14,13 +14,18 @@ namespace posenc::detail {
 inline bool is_position_key(std::string_view key) {
   const std::string lower = lower_case(key);
   const auto is_in_key = [&lower](std::string_view part) { return contains(lower, part); };
-  constexpr std::array parts{"rope_",    "_rope",        "rotary",         "alibi",        "ntk",      "yarn",
-                             "_theta",   "max_position", "position_emb",   "position_enc", "pos_emb",  "positional",
-                             "sinusoid", "relative_",    "logn",           "xpos_",        "use_xpos", "_mrope",
-                             "use_nope", "nope_layer",   "training_seqlen"};
+  constexpr std::array parts{"rope_",           "_rope",         "rotary",
+                             "alibi",           "ntk",           "yarn",
+                             "_theta",          "max_position",  "position_emb",
+                             "position_enc",    "pos_emb",       "positional",
+                             "sinusoid",        "relative_",     "logn",
+                             "xpos_",           "use_xpos",      "_mrope",
+                             "use_nope",        "nope_layer",    "training_seqlen",
+                             "neox_style",      "position_bias", "position_scal",
+                             "position_interp", "pos_enc",       "ragged_attention"};
   // These belong to a tower or to the training.
   constexpr std::array others{"drop", "vision", "visual", "image", "audio", "mm_", "mtp", "time_"};
-  return (lower.starts_with("rope") || std::ranges::any_of(parts, is_in_key)) &&
+  return (lower.starts_with("rope") || lower.starts_with("nope") || std::ranges::any_of(parts, is_in_key)) &&
          std::ranges::none_of(others, is_in_key);
 }
 
@@ -28,6 +33,7 @@ inline bool is_position_key(std::string_view key) {
 inline bool repeats_what_holds(std::string_view key, const Setting& setting, const LayerPositions& layer) {
   const bool rotates = layer.rope.dim() > 0;
   if (contains(key, "interleave")) return setting.equals(Json(layer.rope.layout().pairing == Pairing::interleaved));
+  if (contains(key, "neox_style")) return setting.equals(Json(layer.rope.layout().pairing == Pairing::half));
   if (is_one_of(key, {"rope", "rotary", "use_rope", "use_rotary_pos_emb"})) return setting.equals(Json(rotates));
   if (setting.is_text()) {
     const bool is_interleaved = layer.rope.layout().pairing == Pairing::interleaved;
@@ -103,6 +109,13 @@ inline void refuse_layer_overrides(const TextModel& model) {
   }
 }
 
+// No file has a scaling by default, so someone expects it to work.
+inline void warn_of_idle_scaling(const Setting& text) {
+  for (const Setting& block : {text.peek("rope_scaling"), text.peek("rope_parameters")}) {
+    if (block.peek("factor").given()) block.warn("it is ignored: no layer of this model rotates");
+  }
+}
+
 inline void report_unread_keys(const Setting& root, const TextModel& model, const ModelPositions& positions) {
   doubt_sizes_under_other_names(model);
   doubt_unused_window(model, positions);
@@ -115,6 +128,7 @@ inline void report_unread_keys(const Setting& root, const TextModel& model, cons
       "rope_theta rope_scaling rope_parameters partial_rotary_factor qk_rope_head_dim rope_interleave "
       "indexer_rope_interleave original_max_position_embeddings";
   const Setting& text = model.config.objects.front();
+  if (rotary_keys_are_idle) warn_of_idle_scaling(text);
   for (const Setting& object : {text, root}) {
     for (const std::string_view key : object.keys()) {
       if (model.findings.doubts.size() >= max_warnings || model.findings.warnings.size() >= max_warnings) return;

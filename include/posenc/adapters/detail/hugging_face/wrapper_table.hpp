@@ -30,6 +30,11 @@ struct Wrapper {
   std::string_view path = "text_config";  // Keys, joined by dots.
 };
 
+// They only hold another model's config, of no type by default.
+inline constexpr std::string_view plain_holders =
+    "colmodernvbert colpali colqwen2 encoder-decoder nougat qwen3_asr speculators speech-encoder-decoder ultravox "
+    "vision-encoder-decoder vision-text-dual-encoder";
+
 namespace table {
 
 inline constexpr std::string_view small_qwen2 =
@@ -131,25 +136,37 @@ inline constexpr Wrapper wrappers[] = {  // NOLINT(modernize-avoid-c-arrays)
   {"vipllava", "llama", TextType::any},
 
   // Speech, retrieval and other models around a text model.
+  {"aimv2", "aimv2_text_model"},
   {"align", "align_text_model"},
+  {"altclip", "altclip_text_model"},
   {"audioflamingo3 musicflamingo vibevoice vibevoice_asr", "qwen2", TextType::any},
   {"blip", "blip_text_model"},
+  {"bridgetower", "bridgetower_text_model"},
   {"chinese_clip", "chinese_clip_text_model"},
   {"clap", "clap_text_model"},
   {"clip", "clip_text_model"},
+  {"clipseg", "clipseg_text_model"},
+  {"flava", "flava_text_model"},
   {"florence2", "bart", TextType::any},
+  {"fun_asr_nano", "qwen3", TextType::any},
   {"glm_image", "glm_image_text"},
   {"glmasr voxtral", "llama", TextType::any},
   {"granite_speech granite_speech_plus", "granite", TextType::any},
+  {"groupvit", "groupvit_text_model"},
   {"kosmos-2", "kosmos_2_text_model"},
   {"kosmos-2.5", "kosmos_2_5_text_model"},
+  {"metaclip_2", "metaclip_2_text_model"},
+  {"owlv2", "owlv2_text_model"},
+  {"owlvit", "owlvit_text_model"},
   {"pe_audio pe_audio_video pe_video", "modernbert", TextType::any},
   {"siglip", "siglip_text_model"},
   {"siglip2", "siglip2_text_model"},
   {"t5gemma", "t5_gemma_module", TextType::fixed, Nesting::nested, {}, "decoder"},
   {"t5gemma2_encoder", "t5gemma2_text"},
+  {"tipsv2", "tipsv2_text_model"},
+  {"videoprism", "videoprism_text_model"},
   {"voxtral_realtime", "voxtral_realtime_text"},
-  {"fun_asr_nano", "qwen3", TextType::any},
+  {"xclip", "xclip_text_model"},
   alias("EvollaModel", "evolla"),
   under("decoder", "musicgen", "musicgen_decoder"),
   under("decoder", "musicgen_melody", "musicgen_melody_decoder"),
@@ -160,15 +177,20 @@ inline constexpr Wrapper wrappers[] = {  // NOLINT(modernize-avoid-c-arrays)
 
 // Their code is published with their weights, or is part of vLLM or mlx-lm.
 inline constexpr Wrapper own_code_wrappers[] = {  // NOLINT(modernize-avoid-c-arrays)
+  {"colqwen3 ops_colqwen3 qwen3_vl_nemotron_embed", "qwen3_vl_text"},
   {"deepseek_v41", "deepseek_v41_text", TextType::fixed, Nesting::nested_or_top},
+  {"embedding_gemma2", "embedding_gemma2_text"},
   {"kimi_k3 kimi_k31", "kimi_linear", TextType::fixed, Nesting::nested_or_top},
   {"kimi_vl", "deepseek_v3", TextType::any},
   {"lfm2-vl", "lfm2", TextType::any},
+  {"lfm3_vl", "lfm3"},
   {"llava_llama", "llama", TextType::any, Nesting::nested_or_top, {}, "llm_cfg"},
   {"molmo2", "molmo2_text"},
   {"muse_spark", "muse_spark_text"},
+  {"prism_hadamard_qwen35", "qwen3_5_text", TextType::fixed, Nesting::nested_or_top},
   {"step3_vl", "step3_text"},
   {"step5_vl", "step5"},
+  {"ultravbert", "ultrabert"},
   alias("deci", "nemotron-nas"),
   alias("deepseek_ref", "deepseek_v4"),
   alias("dots_ocr llava_qwen llava_qwen2", "qwen2"),
@@ -183,10 +205,11 @@ inline constexpr Wrapper own_code_wrappers[] = {  // NOLINT(modernize-avoid-c-ar
   alias("minimax_m1 minimax_text_01", "minimax"),
   alias("minimax_m3", "minimax_m3_vl_text"),
   alias("mixformer-sequential phixtral", "phi-msft"),
+  alias("nemotron_h_puzzle", "nemotron_h"),
   alias("phi3_v phi4mm", "phi3"),
   alias("qwen3_asr_text", "qwen3"),
   alias("RefinedWeb RefinedWebModel", "falcon"),
-  under("language_config", "deepseek_vl_v2 unlimited-ocr", "deepseek_v2"),
+  under("language_config", "deepseek_vl_v2 unlimited-ocr unlimited_ocr", "deepseek_v2"),
   under("language_config", "multi_modality", "llama"),
   under("llm_config", "h2ovl_chat internvl_chat NVLM_D ovis skywork_chat", "llama"),
 };

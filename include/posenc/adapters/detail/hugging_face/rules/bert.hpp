@@ -1,10 +1,12 @@
 // The rules of BERT's relatives. Not public.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <vector>
 
+#include "posenc/adapters/detail/hugging_face/own_code.hpp"
 #include "posenc/adapters/detail/hugging_face/rules.hpp"
 
 namespace posenc::detail::rules {
@@ -13,7 +15,9 @@ namespace posenc::detail::rules {
 inline void bert(TextModel& model) {
   const Setting type = model["position_embedding_type"];
   // MosaicBERT has no table, though its file still says "absolute".
-  const bool is_mosaic = model["alibi_starting_size"].given();
+  const auto is_mosaics = [](const Setting& entry) { return module_of(entry) == "bert_layers"; };
+  const bool is_mosaic =
+      model["alibi_starting_size"].given() || std::ranges::any_of(model_code(model.config.objects.front()), is_mosaics);
   if (is_mosaic || type.equals(Json("alibi"))) {
     model.family.encoding = Encoding::alibi;
     // Jina's module has the same name as Transformers' own.
@@ -58,10 +62,10 @@ inline void longformer(const TextModel& model, LayerPlans& layers) {
   }
 }
 
-// So is local_attention. The decoder's mask counts the query's own key in its half.
+// So is local_attention, and sliding_window is its half. The decoder's mask counts the query's own key in its half.
 inline void modernbert(const TextModel& model, LayerPlans& layers) {
-  const std::int64_t half = window_size(model["local_attention"], 128) / 2;
-  model["sliding_window"].mark_as_read();
+  const std::int64_t usual = window_size(model["local_attention"], 128) / 2;
+  const std::int64_t half = model["sliding_window"].given() ? window_size(model["sliding_window"], 0) : usual;
   for (LayerPlan& layer : layers) layer.window = !slides(layer) ? 0 : half + (model.family.name == "modernbert");
 }
 

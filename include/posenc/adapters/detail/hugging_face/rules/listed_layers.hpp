@@ -28,7 +28,7 @@ inline void beam(TextModel& model) {
 inline void domyn_edge(const TextModel& model, LayerPlans& layers) {
   const std::vector<Setting> kinds = for_each_layer(model, model["position_layers"]);
   const std::vector<Setting> widths = for_each_layer(model, model["head_sizes"]);
-  const std::vector<Setting> windows = for_each_layer(model, model["window_sizes"]);
+  const std::vector<Setting> windows = model["window_sizes"].items_or_nulls(0, max_layers);
   if (kinds.empty()) return model["position_layers"].fail("it tells which layers rotate");
   for (std::size_t index = 0; index < layers.size(); ++index) {
     LayerPlan& layer = layers[index];
@@ -36,7 +36,7 @@ inline void domyn_edge(const TextModel& model, LayerPlans& layers) {
     layer.rotates = kinds[index].equals(Json("rope"));
     if (!widths.empty()) layer.head_dim = widths[index].integer(1, max_width).value_or(1);
     layer.window = *layer.rotates ? window_size(model["sliding_window"], 0) : 0;
-    if (windows.empty() || !windows[index].is_list() || !windows[index].is_filled()) continue;
+    if (index >= windows.size() || !windows[index].is_list() || !windows[index].is_filled()) continue;
     const std::int64_t left = window_size(windows[index].first(), 0);
     layer.window = left > 0 ? left + 1 : 0;
   }

@@ -49,13 +49,14 @@ inline void openelm(TextModel& model) {
   if (!model["head_dim"].given()) model["head_dim"].fail("openelm needs it");
 }
 
-inline void pegasus_x(const TextModel& model, ModelPositions& positions) {
+// fairseq's exponent, but from row 0.
+inline void tensor2tensor_sinusoids(const TextModel& model, ModelPositions& positions) {
   positions.added.sinusoidal = read_sinusoidal(model, SinusoidalLayout::sines_first, SinusoidalExponent::fairseq);
-  positions.encoder = positions.added;
+  if (positions.encoder) positions.encoder = positions.added;
 }
 
-// It looks both ways, and its file counts the keys on one side.
-inline void privacy_filter(const TextModel& model, LayerPlans& layers) {
+// The model looks both ways, and its file counts the keys on one side.
+inline void window_is_radius(const TextModel& model, LayerPlans& layers) {
   resize_windows(model, layers, [](std::int64_t window) { return window + 1; });
 }
 
