@@ -100,17 +100,21 @@ std::string known_difference(const std::string& name) {
   const std::string family = name.substr(0, name.find(' '));
   const auto is_one_of = [&family](std::string_view families) { return detail::is_listed(family, families); };
   if (name.ends_with(" yarn") &&
-      is_one_of("bitnet cohere cohere2 cohere2_moe dbrx exaone_moe falcon falcon_h1 gemma gemma2 glm "
+      is_one_of("bitnet cohere cohere2 cohere2_moe dbrx eurobert exaone_moe falcon falcon_h1 gemma gemma2 glm "
                 "gpt_neox minicpm3 modernbert nemotron phi stablelm")) {
     return "frequencies";  // It writes no scaling.
   }
   if (name == "gpt-neox-ignored-keys") return "frequencies";  // It writes no base.
   if (name == "gpt_oss yarn") return "frequencies";  // Without yarn_truncate, a file is taken for the published model.
-  if (name == "falcon-alibi") return "width";
+  if (name == "deepseek 2" || name == "kimi_k2 2") return "frequencies";  // Linear scaling, and deepseek_yarn.
+  if (name == "minicpm 2") return "magnitude";                            // It writes only LongRoPE's factors.
+  if (name == "falcon-alibi" || name == "bailing_moe 3" || name == "bailing_moe 4") return "width";
   if (name == "deepseek-v3-half-unequal-mscale") return "pairing";
-  if (is_one_of("mistral mistral3")) return "window";
+  if (is_one_of("mistral mistral3 plamo2")) return "window";
   if (is_one_of("granitemoehybrid")) return "width";  // It takes every hybrid to have no rotation.
   if (is_one_of("laguna")) return name.ends_with(" yarn") ? "frequencies" : "width";  // It writes no layer_types.
+  // Talkie turns backwards. The converter negates half of Q and K instead.
+  if (is_one_of("talkie")) return "frequencies";
   // Its defaults are not those of Transformers. Published configs have these keys.
   if (is_one_of("glm4v glm4v_moe")) return "axes";
   if (is_one_of("glm_ocr qwen4_exp qwen4_exp_text")) return "width";
@@ -140,8 +144,8 @@ TEST(Converter, BothReadersAgreeUnlessItLosesASetting) {
     architectures.insert(from_gguf.value().family);
     ++agreeing;
   }
-  EXPECT_GE(agreeing, 200);
-  EXPECT_GE(architectures.size(), 69U);
+  EXPECT_GE(agreeing, 244);
+  EXPECT_GE(architectures.size(), 90U);
 }
 
 }  // namespace

@@ -52,6 +52,7 @@ TEST(Doubt, OfAScalingThatLacksASetting) {
   expect_doubt({"qwen2", yarn(4, 0)}, {"original_context_length is 0", "YaRN"});
   expect_doubt({"qwen2", {{"rope.scaling.type", "yarn"}, {"rope.scaling.factor", 4.0}}},
                {"original_context_length is missing"});
+  expect_doubt({"qwen2", {{"rope.scaling.type", "yarn"}}}, {"rope.scaling.factor is missing", "YaRN"});
   expect_doubt({"qwen2", yarn(8, 4096, {{"rope.scaling.yarn_attn_factor", 0.9}})}, {"attn_factor is 0.9;"});
   expect_doubt({"qwen2", yarn(8, 4096, {{"rope.scaling.yarn_ext_factor", 0.0}})}, {"ext_factor is 0"});
   expect_doubt({"llama", {{"rope.scaling.original_context_length", 4096}}}, {"context_length is 32768", "no scaling"});

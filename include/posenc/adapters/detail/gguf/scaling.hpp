@@ -107,6 +107,7 @@ class FileScalingReader {
     if (yarn.beta_fast < yarn.beta_slow) {
       file_.fail(file_.has(fast) ? fast : slow, "yarn_beta_fast may not be below yarn_beta_slow");
     }
+    if (!file_.has(key::factor)) model_.doubt(key::factor, "YaRN takes a factor of 1, as in llama.cpp");
     if (factor != 1 && model_.nonzero(key::trained_length, 0) == 0) {
       model_.doubt(key::trained_length, "YaRN takes context_length as the trained length, as in llama.cpp");
     }
