@@ -29,6 +29,7 @@ struct GgmlKernel {
   std::vector<float> freq_factors{};
   std::array<int, 4> sections{};
   ggml_type type = GGML_TYPE_F32;
+  bool fourth_list_is_time = true;  // Otherwise zeros.
 
   void operator()(PositionSpan positions, const Heads<float>& x) const {
     const std::int64_t count = x.tokens() * x.token_stride();
@@ -38,8 +39,10 @@ struct GgmlKernel {
     ggml_get_type_traits_cpu(type)->from_float(x.data(), input->data, count);
     const bool multi = (mode & GGML_ROPE_TYPE_MROPE) != 0;
     ggml_tensor* lists = ggml_set_zero(ggml_new_tensor_1d(context, GGML_TYPE_I32, x.tokens() * (multi ? 4 : 1)));
-    std::transform(positions.begin(), positions.end(), static_cast<std::int32_t*>(lists->data),
+    auto* const list = static_cast<std::int32_t*>(lists->data);
+    std::transform(positions.begin(), positions.end(), list,
                    [](std::int64_t position) { return static_cast<std::int32_t>(position); });
+    if (multi && fourth_list_is_time) std::copy_n(list, x.tokens(), list + 3 * x.tokens());
     ggml_tensor* factors = nullptr;
     if (!freq_factors.empty()) {
       factors = ggml_new_tensor_1d(context, GGML_TYPE_F32, std::ssize(freq_factors));
@@ -118,6 +121,10 @@ TEST(Ggml, SeveralAxes) {
   EXPECT_TRUE(
       reports(diagnose(GgmlKernel{.mode = GGML_ROPE_TYPE_MROPE, .sections = {24, 20, 20}}, qwen3_vl, {128, 262144}),
               {FaultKind::layout}, {"axis"}));
+
+  // ggml gives the pairs that interleaving leaves over to the fourth list, and Transformers gives them to time.
+  const GgmlKernel zeros{.mode = GGML_ROPE_TYPE_IMROPE, .sections = {24, 20, 20}, .fourth_list_is_time = false};
+  EXPECT_TRUE(reports(diagnose(zeros, qwen3_vl, {128, 262144}), {FaultKind::frequencies}, {"pairs 61 to 62 differ"}));
 
   const GgmlKernel vision{.n_dims = 40, .mode = GGML_ROPE_TYPE_VISION, .freq_base = 1e4F, .sections = {20, 20, 20, 20}};
   const auto tower = [](ImageFrequencies order) {
