@@ -95,6 +95,16 @@ TEST(Search, ASeedMeansOneSearch) {
   EXPECT_EQ(random.next(), 0x6E78'9E6A'A1B9'65F4);
 }
 
+TEST(Search, ASeedGivesWhatItGaveInRelease01) {
+  const Recorder loss{[](const LongRope& candidate) {
+    const List& found = candidate.long_factors;
+    return std::abs(found[0] - 1.2) + 1.37 * std::abs(found[1] - 2.5) + 1.74 * std::abs(found[2] - 5) +
+           2.11 * std::abs(found[3] - 9);
+  }};
+  const LongRopeFit fit = search(with([](auto& options) { options.seed = 7; }), loss).value();
+  EXPECT_LT(distance(fit.policy.long_factors, {1.185, 2.538, 5.017, 9.054}), 1e-12);
+}
+
 TEST(Search, ReportsEachRoundAndStopsOnRequest) {
   Recorder loss;
   std::vector<LongRopeFit> reports;

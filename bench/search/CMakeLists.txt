@@ -1,0 +1,1 @@
+posenc_add_benchmark(search SOURCES search_bench.cpp)
