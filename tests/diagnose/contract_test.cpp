@@ -110,6 +110,7 @@ TEST(Tolerance, IsThePublishedFormulaAndTheOneThatIsEnforced) {
   EXPECT_NEAR(rotation_tolerance(rope, ElementType::f16, -4096), 5.5270e-3, 1e-7);  // sqrt(2) (2^-19 + 2^-9 + 2^-9)
   EXPECT_NEAR(rotation_tolerance(rope, ElementType::bf16, 4096, true), 2.2100e-2, 1e-6);
   EXPECT_NEAR(rotation_tolerance(rope, ElementType::f32, max_position), 2.8284, 1e-4);
+  EXPECT_NEAR(rotation_tolerance(rope_for({}), ElementType::f32, 131072), 0.099, 5e-4);  // The manual's table.
 
   for (const double share : {0.95, 1.05}) {
     const auto kernel = [&](PositionSpan positions, const Heads<float>& x) {
