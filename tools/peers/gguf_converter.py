@@ -56,7 +56,8 @@ OWN_CLASSES = {
     "youtu_llm": "YoutuForCausalLM",
 }
 # The converter needs these, and they say nothing of positions.
-OTHER_KEYS = {"vocab_size": 256, "intermediate_size": 256, "rms_norm_eps": 1e-5, "layer_norm_epsilon": 1e-5}
+OTHER_KEYS: dict[str, Any] = {"vocab_size": 256, "intermediate_size": 256}
+OTHER_KEYS |= {"rms_norm_eps": 1e-5, "layer_norm_epsilon": 1e-5}
 OTHER_KEYS |= {"moe_intermediate_size": 64, "num_experts": 4, "n_routed_experts": 4, "num_experts_per_tok": 2}
 OTHER_KEYS |= {"first_k_dense_replace": 1, "n_shared_experts": 1, "num_shared_experts": 1, "norm_topk_prob": True}
 OTHER_KEYS |= {"scale_emb": 1, "scale_depth": 1, "dim_model_base": 256, "routed_scaling_factor": 1}

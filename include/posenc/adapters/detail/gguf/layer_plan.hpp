@@ -19,6 +19,7 @@ inline std::vector<std::int64_t> full_layers(const Model& model, Pattern pattern
   pattern.period = model.file.integer(period_key, 0, most_layers).value_or(pattern.period);
   if (pattern.period == 0) pattern.full = Full::none;
   std::vector<std::int64_t> full;
+  full.reserve(to_size(model.layers));
   for (std::int64_t layer = 0; layer < model.layers; ++layer) full.push_back(pattern.is_full(layer, model.layers));
   return full;
 }
