@@ -87,7 +87,7 @@ void explain_each(std::ostream& out, const std::string& label, const ModelPositi
   for (const std::int64_t index : kind) layers_of[describe(layer_at(model, index))].push_back(index);
   for (const auto& [text, layers] : layers_of) {
     if (text.empty()) continue;
-    row(out, label) << text << (layers_of.size() > 1 ? ": " + words::listed("layer", layers) : "") << '\n';
+    row(out, label) << printable(text) << (layers_of.size() > 1 ? ": " + words::listed("layer", layers) : "") << '\n';
   }
 }
 
@@ -154,7 +154,9 @@ void explain_angles(std::ostream& out, const ModelPositions& model, const std::v
   } else if (is_recorded || length > model.configured_length) {
     out << "none beyond those of " << window << " unscaled\n";
   } else {
-    out << "unknown, as the trained window is assumed; a lost scaling would not show\n";
+    const auto is_kept = [](const PairBand& pair) { return pair.band == Band::kept || pair.band == Band::still; };
+    out << "unknown, as the trained window is assumed"
+        << (std::ranges::all_of(pairs, is_kept) ? "; a lost scaling would not show\n" : "\n");
   }
 }
 

@@ -46,7 +46,7 @@ TEST(DiffLibrary, LooksAtEveryLength) {
          .scaling = LongRope{.factor = 1, .trained_length = window, .short_factors = {1}, .long_factors = {4}}});
   };
   EXPECT_EQ(diff(plain, long_rope(4096)).value().text(),
-            "A and B differ.\n  frequencies of layers 0-2: first at a length of 4,097, pair 0 differs; pair 0 is 4 "
+            "A and B differ.\n  frequencies of layers 0-2: first at a length of 4,097, pair 0 is 4 "
             "times as slow in B\n");
   EXPECT_EQ(subjects(long_rope(4096), long_rope(4097)), "frequencies");
   // Just past the window these are within the tolerance, and they part only far beyond it.
@@ -70,6 +70,15 @@ TEST(DiffLibrary, PermutedWeightsSwapThePairing) {
   EXPECT_EQ(subjects(half, converted), "");
   converted.layers = half.layers;
   EXPECT_EQ(subjects(half, converted), "pairing");
+}
+
+TEST(DiffLibrary, ATableCutAtPositionZeroIsTheSame) {
+  const auto table = [](std::int64_t rows, std::int64_t offset) {
+    return ModelPositions{.added = {.learned = LearnedOptions{.rows = rows, .offset = offset}}};
+  };
+  EXPECT_EQ(subjects(table(514, 2), table(512, 0)), "");
+  EXPECT_EQ(subjects(table(514, 2), table(514, 0)), "learned positions");
+  EXPECT_EQ(subjects(table(514, 2), table(513, 1)), "learned positions");
 }
 
 TEST(DiffLibrary, NamesWhatDiffersBesideTheRope) {

@@ -109,6 +109,17 @@ TEST_F(Extend, ChangesBothCopiesOfRepeatedSettings) {
   EXPECT_EQ(config["rope_scaling"], config["text_config"]["rope_scaling"]);
 }
 
+// Transformers ignores rope_scaling in the first family, and needs these keys in the others' blocks.
+TEST_F(Extend, WritesTheBlockThatTheFamilyNeeds) {
+  const auto block_of = [this](const char* family, const std::string& method) {
+    folder.write("config.json", config_of(family));
+    return json_of("extend . --to 1000000 --method " + method)["rope_parameters"];
+  };
+  EXPECT_EQ(block_of("cohere2_moe", "yarn")["rope_type"], "yarn");
+  EXPECT_EQ(block_of("cosmos3_edge_text", "ntk")["mrope_section"], json({24, 20, 20}));
+  EXPECT_EQ(block_of("mimo_v2_flash", "yarn")["full_attention"]["partial_rotary_factor"], 0.334);
+}
+
 TEST_F(Extend, WarnsWhereTheResultNeedsCare) {
   use_case("llama-2-7b");
   EXPECT_EQ(json_of("extend . --to 8192 --method dynamic")["max_position_embeddings"], 4096);
@@ -141,7 +152,7 @@ TEST_F(Extend, RefusesWithTheCause) {
   refuses("gemma-4-31b", "--to 524288", "proportional");
   refuses("phi-3-mini-4k", "--to 8192", "no scaling but longrope");
   refuses("phi-3-mini-128k", "--to 262144", "already has the scaling longrope");
-  refuses("modernbert-base", "--to 16384 --method ntk", "cannot hold this scaling");
+  refuses("modernbert-base", "--to 16384 --method ntk", "different bases");
   refuses("gpt-j-6b", "--to 8192", "takes no scaling");
   refuses("falcon-alibi", "--to 8192", "no RoPE");
   folder.write("config.json", config_of("gpt2"));

@@ -3,7 +3,7 @@
 Usage: python check_families.py POSENC
 
 A result must load, and the family's rotary module must then have the frequencies and the magnitude that
-`posenc inspect` shows. Families whose rotary module cannot be built on its own are only loaded.
+`posenc inspect` shows. A dynamic scaling is compared at the trained window; record_extend.py tries it beyond that.
 """
 
 import importlib
@@ -16,22 +16,34 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from torch import nn
+from transformers import PreTrainedConfig
+
 sys.path.append(str(Path(__file__).resolve().parents[1] / "models"))
 
 import generate  # noqa: E402
+import probe  # noqa: E402
 import sweep  # noqa: E402
+
+METHODS = ("yarn", "ntk", "ntk_by_parts", "linear", "llama3", "dynamic")
+LENGTH = 2**24
+
+
+def rotary_modules(config: PreTrainedConfig) -> list[nn.Module]:
+    module = importlib.import_module(type(config).__module__.replace("configuration_", "modeling_"))
+    names = [name for name in vars(module) if name.endswith("RotaryEmbedding") and "Vis" not in name]
+    if len(names) == 1 and not hasattr(config, "layer_rope_theta"):
+        return [getattr(module, names[0])(config)]
+    # Only the whole model, which is slower to build, shows which modules it has.
+    parts = probe.build(config).modules()
+    return [part for part in parts if type(part).__name__ in names]
 
 
 def rotations_in_transformers(fields: dict[str, Any]) -> list[list[float]]:
     """For each type of layer: the magnitude, then the frequencies in falling order."""
-    config = sweep.load(fields)
-    module = importlib.import_module(type(config).__module__.replace("configuration_", "modeling_"))
-    names = [name for name in vars(module) if name.endswith("RotaryEmbedding") and "Vis" not in name]
-    if len(names) != 1:
-        return []
-    rotary = getattr(module, names[0])(config)
     return [
         [getattr(rotary, name.replace("inv_freq", "attention_scaling"), 1), *sorted(values.tolist(), reverse=True)]
+        for rotary in rotary_modules(sweep.load(fields))
         for name, values in rotary.named_buffers()
         if name.endswith("inv_freq") and "original" not in name
     ]
@@ -47,16 +59,17 @@ def check(posenc: str, fields: dict[str, Any], method: str, folder: Path) -> str
 
     source, result = folder / "source.json", folder / "result.json"
     source.write_text(json.dumps(fields))
-    command: list[str | Path] = [posenc, "extend", source, "--to", str(2**24), "--method", method, "-o", result]
-    run = subprocess.run(command, capture_output=True, text=True, check=False)
+    for choice in (["--method", method], ["--scaling", json.dumps({"rope_type": method})]):
+        command: list[str | Path] = [posenc, "extend", source, "--to", str(LENGTH), "-o", result, *choice]
+        run = subprocess.run(command, capture_output=True, text=True, check=False)
+        if "To replace it, give a whole block" not in run.stderr:
+            break
     if run.returncode != 0:
         return f"refused: {run.stderr.split(': ', 2)[-1].strip()}"
     try:
         expected = rotations_in_transformers(json.loads(result.read_text()))
     except Exception as error:
         return f"wrong: {type(error).__name__}: {' '.join(str(error).split())[:200]}"
-    if not expected:
-        return "loaded"
     for kind in inspect(result)["layer_kinds"]:
         layer = inspect(result, kind["layers"][0])
         ours = [layer["attention_factor"], *sorted(map(abs, layer["inverse_frequencies"]), reverse=True)]
@@ -73,7 +86,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         for family, variant, index, *_ in runs:
             fields = {**recorded["configs"][index], "model_type": family}
-            for method in ("yarn", "ntk"):
+            if variant == "flat":  # Without this key, GLM-4V gives the text model's scaling to its tower as well.
+                fields["vision_config"] = {}
+            for method in METHODS:
                 outcome = check(sys.argv[1], fields, method, Path(folder))
                 outcomes[outcome.split(":")[0]] += 1
                 if outcome != "agreed":

@@ -128,8 +128,16 @@ class Models {
     differ(subject, a ? "(" + words::describe(*a) + ")" : "none", b ? "(" + words::describe(*b) + ")" : "none");
   }
 
+  // GGUF's converter cuts off the rows before position 0, as in XLM-RoBERTa.
+  void compare_tables(const std::string& subject, const std::optional<LearnedOptions>& a,
+                      const std::optional<LearnedOptions>& b) {
+    const bool is_cut = a && b && (std::min)(a->offset, b->offset) == 0 && a->rows - a->offset == b->rows - b->offset;
+    if (!is_cut) return compare_settings(subject, a, b);
+    note(subject, "(" + words::describe(*a) + ")", "(" + words::describe(*b) + ")");
+  }
+
   void compare_added(const std::string& prefix, const AddedPositions& a, const AddedPositions& b) {
-    compare_settings(prefix + "learned positions", a.learned, b.learned);
+    compare_tables(prefix + "learned positions", a.learned, b.learned);
     compare_settings(prefix + "sinusoidal positions", a.sinusoidal, b.sinusoidal);
     compare_settings(prefix + "T5 buckets", a.buckets, b.buckets);
     if (!a.alibi || !b.alibi) return compare_settings(prefix + "ALiBi", a.alibi, b.alibi);

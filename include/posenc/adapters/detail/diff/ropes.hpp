@@ -58,8 +58,8 @@ inline std::string frequency_difference(std::vector<double> a, std::vector<doubl
     worst_gap = gap;
   }
   if (pairs.empty()) return {};
-  const std::string text = words::listed("pair", pairs) + (pairs.size() == 1 ? " differs" : " differ") + "; pair " +
-                           std::to_string(worst) + " ";
+  const std::string text =
+      (pairs.size() > 1 ? words::listed("pair", pairs) + " differ; pair " : "pair ") + std::to_string(worst) + " ";
   if (a[worst] == 0 || b[worst] == 0) return text + "rotates only in " + (a[worst] == 0 ? "B" : "A");
   const double ratio = b[worst] / a[worst];
   if (ratio < 0) return text + "rotates the other way in B";

@@ -132,16 +132,27 @@ class ConfigEditor {
 
   [[nodiscard]] bool is_filled(const std::string& key) const { return holds(key) && !holder(key)[key].empty(); }
 
-  // Transformers 4 knows only rope_scaling, and 5 reads both.
+  // Transformers 4 knows only rope_scaling. Version 5 reads both, but for Cohere 2 MoE.
   [[nodiscard]] std::string block_key() const {
     if (is_filled("rope_scaling")) return "rope_scaling";
-    return is_filled("rope_parameters") || !family_.default_block.empty() ? "rope_parameters" : "rope_scaling";
+    const bool needs_parameters = !family_.default_block.empty() || family_.name == "cohere2_moe";
+    return is_filled("rope_parameters") || needs_parameters ? "rope_parameters" : "rope_scaling";
   }
 
   [[nodiscard]] Json whole_block() const {
     const std::string key = block_key();
     if (is_filled(key)) return holder(key)[key];
-    return family_.default_block.empty() ? Json::object() : Json::parse(family_.default_block, nullptr, false);
+    return family_.default_block.empty() ? Json::object() : written_default();
+  }
+
+  // Once a file has a block, Transformers no longer fills in the family's axes or its rotated share.
+  [[nodiscard]] Json written_default() const {
+    Json blocks = Json::parse(family_.default_block, nullptr, false);
+    if (family_.axes.order != AxisOrder::none) blocks.emplace("mrope_section", family_.axes.sections);
+    if (is_by_type(blocks) && family_.share > 0 && family_.share < 1) {
+      for (Json& block : blocks) block.emplace("partial_rotary_factor", family_.share);
+    }
+    return blocks;
   }
 
   // Sliding layers do not see further in a longer sequence. DeepSeek V4 calls their block "main".

@@ -60,8 +60,14 @@ class Extender {
   [[nodiscard]] const Json& block() const { return block_; }
 
   // `preview` is the model with block() as its scaling, so the block's values are valid.
-  void write(const ModelPositions& preview) {
+  Failure write(const ModelPositions& preview) {
     const LayerPositions& scaled = leading_layer(preview);
+    const auto raises_another_base = [&scaled](const LayerPositions& layer) {
+      return (layer.scaling == "ntk" || layer.base != layer.trained_base) && layer.trained_base != scaled.trained_base;
+    };
+    if (std::ranges::any_of(preview.layers, raises_another_base)) {
+      return Error{"its layers have different bases, and one rope_theta cannot raise them all; name another method"};
+    }
     Json block = block_;
     if (method_ == "ntk") {  // Transformers has no such type, but a larger base gives the same frequencies.
       const auto dim = static_cast<double>(scaled.rope.dim());
@@ -84,6 +90,7 @@ class Extender {
     if (records_outside || editor_.holds(trained_key)) editor_.set(trained_key, trained_);
     if (has(block, "rope_theta")) editor_.set("original_rope_theta", layer_.trained_base);
     warn_of_limits();
+    return std::nullopt;
   }
 
   std::vector<std::string> warnings;
@@ -244,7 +251,7 @@ inline Result<ExtendedConfig> extend(std::string_view text, const ExtendOptions&
   const Result<ModelPositions> preview = hugging_face::read_json(
       original.value(), {.family = options.family, .scaling = extender.block().dump(), .strict = options.strict});
   if (!preview.ok()) return Error{preview.message()};
-  extender.write(preview.value());
+  if (Failure failure = extender.write(preview.value())) return *failure;
 
   // Families have rules of their own, so only reading the result shows that it means what was asked for.
   const std::string cannot_hold = "the config.json of " + family + " cannot hold this scaling: ";
