@@ -115,7 +115,7 @@ TEST_F(Extend, WritesTheBlockThatTheFamilyNeeds) {
     folder.write("config.json", config_of(family));
     return json_of("extend . --to 1000000 --method " + method)["rope_parameters"];
   };
-  EXPECT_EQ(block_of("cohere2_moe", "yarn")["rope_type"], "yarn");
+  EXPECT_EQ(block_of("cohere2_moe", "llama3")["rope_theta"], 10000);
   EXPECT_EQ(block_of("cosmos3_edge_text", "ntk")["mrope_section"], json({24, 20, 20}));
   EXPECT_EQ(block_of("mimo_v2_flash", "yarn")["full_attention"]["partial_rotary_factor"], 0.334);
 }
@@ -127,6 +127,9 @@ TEST_F(Extend, WarnsWhereTheResultNeedsCare) {
   use_case("command-r7b");
   EXPECT_EQ(status_of("extend . --to 500000"), 0);
   expect_words(contents("err"), {"attend within 4,096 tokens"});
+  folder.write("config.json", config_of("internlm2"));
+  EXPECT_EQ(json_of("extend . --to 8192")["rope_scaling"]["type"], "yarn");
+  expect_words(contents("err"), {"its own code"});
 }
 
 TEST_F(Extend, RefusesWithTheCause) {
@@ -155,6 +158,10 @@ TEST_F(Extend, RefusesWithTheCause) {
   refuses("modernbert-base", "--to 16384 --method ntk", "different bases");
   refuses("gpt-j-6b", "--to 8192", "takes no scaling");
   refuses("falcon-alibi", "--to 8192", "no RoPE");
+  folder.write("config.json", config_of("mistral4"));
+  expect_error(R"(extend . --to 2000000 --scaling '{"type": "ntk"}')", "for the whole head");
+  folder.write("config.json", config_of("glm4v", R"("hidden_size": 4096, "partial_rotary_factor": 0.5)"));
+  expect_error("extend . --to 2000000", "only from a text_config");
   folder.write("config.json", config_of("gpt2"));
   expect_error("extend . --to 8192", "learned table of 1,024 rows");
   folder.write("params.json", R"({"dim": 64, "n_layers": 2, "n_heads": 2})");

@@ -26,7 +26,6 @@ import probe  # noqa: E402
 import sweep  # noqa: E402
 
 METHODS = ("yarn", "ntk", "ntk_by_parts", "linear", "llama3", "dynamic")
-LENGTH = 2**24
 
 
 def rotary_modules(config: PreTrainedConfig) -> list[nn.Module]:
@@ -59,8 +58,12 @@ def check(posenc: str, fields: dict[str, Any], method: str, folder: Path) -> str
 
     source, result = folder / "source.json", folder / "result.json"
     source.write_text(json.dumps(fields))
+    read = subprocess.run([posenc, "inspect", source, "--json"], capture_output=True, text=True, check=False)
+    if read.returncode != 0:
+        return "unread"
+    length = 3 * json.loads(read.stdout)["configured_length"]
     for choice in (["--method", method], ["--scaling", json.dumps({"rope_type": method})]):
-        command: list[str | Path] = [posenc, "extend", source, "--to", str(LENGTH), "-o", result, *choice]
+        command: list[str | Path] = [posenc, "extend", source, "--to", str(length), "-o", result, *choice]
         run = subprocess.run(command, capture_output=True, text=True, check=False)
         if "To replace it, give a whole block" not in run.stderr:
             break

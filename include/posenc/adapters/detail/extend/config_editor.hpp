@@ -46,7 +46,14 @@ class ConfigEditor {
   }
 
   [[nodiscard]] const Family& family() const { return family_; }
-  [[nodiscard]] bool has_own_code() const { return has(*root_, "auto_map"); }
+  [[nodiscard]] bool has_own_code() const {
+    return has(*root_, "auto_map") || find_row<Family>(table::own_code_families, family_.name) != nullptr;
+  }
+  // Whether the file is of one of these types, and has the text model's settings at its top.
+  [[nodiscard]] bool is_flat(std::string_view types) const {
+    const Json type = root_->value("model_type", Json());
+    return scope_.front() == root_ && type.is_string() && is_listed(type.get<std::string>(), types);
+  }
   [[nodiscard]] bool holds(std::string_view key) const { return has(holder(key), key); }
 
   void set(std::string_view key, const Json& value) {

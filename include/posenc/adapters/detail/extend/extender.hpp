@@ -84,11 +84,14 @@ class Extender {
     if (records_outside) block.erase(trained_key);
     if (layer_.scaling == "proportional") block["rope_type"] = "proportional";
 
+    const bool raises_base = has(block, "rope_theta");
+    if (before_.family == "cohere2_moe") block.emplace("rope_theta", scaled.base);  // Transformers does not copy it in.
+
     const std::int64_t window = method_ == "dynamic" ? trained_ : options_.length;
     editor_.set_window(window);
     editor_.set_scaling(block, window);
     if (records_outside || editor_.holds(trained_key)) editor_.set(trained_key, trained_);
-    if (has(block, "rope_theta")) editor_.set("original_rope_theta", layer_.trained_base);
+    if (raises_base) editor_.set("original_rope_theta", layer_.trained_base);
     warn_of_limits();
     return std::nullopt;
   }
@@ -189,6 +192,16 @@ class Extender {
     if (is_listed(before_.family, "cosmos3_edge_text recurrent_gemma") && !only_raises_base) {
       return Error{before_.family + " takes no scaling" + advice};
     }
+    const bool is_partial = layer_.rope.dim() < layer_.head_dim;
+    if (is_listed(before_.family, "gpt_neox_japanese mistral4") && is_partial && only_raises_base) {
+      return Error{"without a scaling block, Transformers gives " + before_.family +
+                   " frequencies for the whole head; name another method"};
+    }
+    if (editor_.is_flat("glm4v glm4v_moe glm_ocr") &&
+        is_one_of(method_, {"yarn", "ntk_by_parts", "llama3", "longrope"})) {
+      return Error{"Transformers loads " + method_ + " for " + before_.family +
+                   " only from a text_config; load and save the config with Transformers first" + advice};
+    }
     if (layer_.scaling == "proportional" && !only_raises_base && method_ != "linear") {
       return Error{"a proportional block cannot hold " + method_ + " as well; name the method linear or ntk"};
     }
@@ -207,7 +220,8 @@ class Extender {
                          " at any length, so they may do better without a new scaling");
     }
     if (editor_.has_own_code()) {
-      warnings.emplace_back("auto_map names the model's own code; check that it applies this scaling");
+      warnings.emplace_back(
+          "the model comes with its own code; check that this code, or your engine, applies the scaling");
     }
   }
 
