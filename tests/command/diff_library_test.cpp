@@ -74,7 +74,7 @@ TEST(DiffLibrary, PermutedWeightsSwapThePairing) {
 
 TEST(DiffLibrary, ATableCutAtPositionZeroIsTheSame) {
   const auto table = [](std::int64_t rows, std::int64_t offset) {
-    return ModelPositions{.added = {.learned = LearnedOptions{.rows = rows, .offset = offset}}};
+    return ModelPositions{.added = {.learned = LearnedOptions{.offset = offset, .rows = rows}}};
   };
   EXPECT_EQ(subjects(table(514, 2), table(512, 0)), "");
   EXPECT_EQ(subjects(table(514, 2), table(514, 0)), "learned positions");
