@@ -18,12 +18,14 @@ namespace {
 using posenc::PairBand;
 using words::number;
 
-constexpr double page_width = 920;
+constexpr double least_page_width = 920;
 constexpr double panel_width = 360;
 constexpr double panel_top = 40;
 constexpr double panel_height = 300;
 constexpr double legend_top = panel_top + panel_height + 68;
+constexpr double legend_left = 136;
 constexpr double line_height = 20;
+constexpr double letter_width = 7;  // On average, in a wide font.
 
 struct Series {
   std::string label;
@@ -163,6 +165,11 @@ Series baseline_of(Series series, const std::string& name, const LayerPositions&
   return series;
 }
 
+std::string settings_of(const LayerPositions& layer) {
+  if (!has_new_base(layer)) return words::scaling(layer) + ", base " + number(layer.base);
+  return (layer.scaling.empty() ? "" : words::scaling(layer) + ", ") + "base changed to " + number(layer.base);
+}
+
 std::optional<Error> add_model(Chart& chart, const NamedModel& named, const Selection& selection) {
   const ModelPositions& model = named.model;
   if (std::optional<Error> error = check_layer(model, selection.layer.value_or(0))) return error;
@@ -180,7 +187,7 @@ std::optional<Error> add_model(Chart& chart, const NamedModel& named, const Sele
     const bool is_whole_model = kind.size() == model.layers.size();
     const std::string name = named.name + (is_whole_model ? "" : ", " + words::listed("layer", kind));
     std::string label = name + ": ";
-    label += rotates(kind) ? words::scaling(layer) + ", base " + number(layer.base) : "no rotation";
+    label += rotates(kind) ? settings_of(layer) : "no rotation";
     if (layer.rope.depends_on_length()) label += ", at " + words::counted(length, "token");
     chart.series.push_back({label, pairs.value(), model.trained_length, length});
     chart.series.push_back(baseline_of(chart.series.back(), name, layer));
@@ -203,15 +210,25 @@ void settle_baselines(std::vector<Series>& series) {
   series = std::move(settled);
 }
 
+std::string legend_of(const Chart& chart, const Series& series) {
+  std::string label = series.label;
+  if (chart.trained_lengths.size() > 1) label += "; trained window, " + words::count(series.trained_length);
+  if (chart.target_lengths.size() > 1) label += "; target length, " + words::count(series.target_length);
+  return label;
+}
+
+double width_of(const Chart& chart) {
+  std::size_t letters = 0;
+  for (const Series& series : chart.series) letters = std::max(letters, legend_of(chart, series).size());
+  return std::max(least_page_width, legend_left + letter_width * static_cast<double>(letters));
+}
+
 void draw_legend(std::ostream& svg, const Chart& chart) {
   for (std::size_t index = 0; index < chart.series.size(); ++index) {
     const double y = legend_top + line_height * static_cast<double>(index);
     const Series& series = chart.series[index];
     if (!series.pairs.empty()) rule(svg, 96, 128, y - 4, stroke(chart, index));
-    std::string label = series.label;
-    if (chart.trained_lengths.size() > 1) label += "; trained window, " + words::count(series.trained_length);
-    if (chart.target_lengths.size() > 1) label += "; target length, " + words::count(series.target_length);
-    text(svg, 136, y, label);
+    text(svg, legend_left, y, legend_of(chart, series));
   }
 }
 
@@ -225,6 +242,7 @@ Result<std::string> plot(const std::vector<NamedModel>& models, const Selection&
     }
   }
   settle_baselines(chart.series);
+  const double page_width = width_of(chart);
   const double page_height = legend_top + line_height * static_cast<double>(chart.series.size());
 
   std::ostringstream svg;

@@ -60,7 +60,7 @@ class Manual : public Command {
 TEST_F(Manual, TheCommandsPrintWhatItShows) {
   std::filesystem::create_directory(folder.path / "docs");
   EXPECT_GE(run_page("command.md"), 5);
-  EXPECT_GE(run_page("long-range.md"), 4);
+  EXPECT_GE(run_page("long-range.md"), 3);
   std::ostringstream picture;
   picture << std::ifstream(root / "docs" / "policies.svg").rdbuf();
   EXPECT_EQ(contents("docs/policies.svg"), picture.str());

@@ -22,12 +22,15 @@ TEST_F(Command, PlotHasTheBaselineTheTargetAndEveryKindOfLayer) {
   expect_words(output_of("plot . --length 500000"),
                {"layers 0-4, 6-10", "no scaling, base 10,000", "layers 5, 11, 17, ... 59: linear x8",
                 "unscaled baseline, base 1,000,000", "target length, 500,000"});
+  EXPECT_EQ(occurrences(contents("out"), R"(width="920.0")"), 0);  // The page grows with a long label.
   EXPECT_EQ(occurrences(output_of("plot . --layer 0"), "<polyline"), 2);
+  expect_words(contents("out"), {R"(width="920.0")"});
   use_case("llama-4-scout");
   expect_words(output_of("plot ."), {"layers 3, 7, 11, ... 47: no rotation", "target length, 10,485,760"});
   expect_error("plot . --layer 3", "layer 3 does not rotate");
   use_case("smollm2-135m");
-  expect_words(output_of(R"(plot . --scaling '{"rope_theta": 1e6}')"), {"unscaled baseline, base 100,000"});
+  expect_words(output_of(R"(plot . --scaling '{"rope_theta": 1e6}')"),
+               {"unscaled baseline, base 100,000", ": base changed to 1,000,000"});
 }
 
 TEST_F(Command, PlotKeepsAPathWhole) {

@@ -48,8 +48,13 @@ def rotations_in_transformers(fields: dict[str, Any]) -> list[list[float]]:
     ]
 
 
-def agree(ours: list[float], theirs: list[float]) -> bool:
-    return len(ours) == len(theirs) and all(math.isclose(a, b, rel_tol=1e-5) for a, b in zip(ours, theirs, strict=True))
+def agree(layer: dict[str, Any], theirs: list[float]) -> bool:
+    ours = [layer["attention_factor"], *sorted(map(abs, layer["inverse_frequencies"]), reverse=True)]
+    # Llama 3's blend adds 1 / factor to a share that has float32's error, so its relative error grows with the factor.
+    tolerance = max(1e-5, 2**-22 * layer["factor"] if layer["scaling"] == "llama3" else 0)
+    return len(ours) == len(theirs) and all(
+        math.isclose(a, b, rel_tol=tolerance) for a, b in zip(ours, theirs, strict=True)
+    )
 
 
 def check(posenc: str, fields: dict[str, Any], method: str, folder: Path) -> str:
@@ -60,8 +65,8 @@ def check(posenc: str, fields: dict[str, Any], method: str, folder: Path) -> str
     source.write_text(json.dumps(fields))
     read = subprocess.run([posenc, "inspect", source, "--json"], capture_output=True, text=True, check=False)
     if read.returncode != 0:
-        return "unread"
-    length = 3 * json.loads(read.stdout)["configured_length"]
+        return "refused: the file itself"
+    length = 3 * max(json.loads(read.stdout)[key] for key in ("trained_length", "configured_length"))
     for choice in (["--method", method], ["--scaling", json.dumps({"rope_type": method})]):
         command: list[str | Path] = [posenc, "extend", source, "--to", str(length), "-o", result, *choice]
         run = subprocess.run(command, capture_output=True, text=True, check=False)
@@ -75,8 +80,7 @@ def check(posenc: str, fields: dict[str, Any], method: str, folder: Path) -> str
         return f"wrong: {type(error).__name__}: {' '.join(str(error).split())[:200]}"
     for kind in inspect(result)["layer_kinds"]:
         layer = inspect(result, kind["layers"][0])
-        ours = [layer["attention_factor"], *sorted(map(abs, layer["inverse_frequencies"]), reverse=True)]
-        if layer["rotary_dim"] > 0 and not any(agree(ours, theirs) for theirs in expected):
+        if layer["rotary_dim"] > 0 and not any(agree(layer, theirs) for theirs in expected):
             return f"wrong: layer {layer['layer']} differs"
     return "agreed"
 
