@@ -9,7 +9,6 @@
 
 #include "arguments.hpp"
 #include "posenc/adapters/detail/diff/words.hpp"
-#include "posenc/adapters/model_diff.hpp"
 #include "posenc/adapters/model_positions.hpp"
 #include "posenc/core/result.hpp"
 #include "posenc/rope/analysis.hpp"
@@ -40,7 +39,6 @@ bool has_new_base(const LayerPositions& layer);
 
 Result<std::string> explain(const ModelPositions& model, const Selection& selection);
 Result<std::string> inspect_json(const ModelPositions& model, const Selection& selection);
-std::string diff_json(const posenc::ModelDiff& found);
 std::string rotated_json(const std::vector<float>& channels, std::int64_t head_dim);
 Result<std::string> rotate(const ModelPositions& model, const Selection& selection, std::istream& input);
 Result<std::string> plot(const std::vector<NamedModel>& models, const Selection& selection);

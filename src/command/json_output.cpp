@@ -64,41 +64,15 @@ json layout_json(const posenc::Rope& rope, std::int64_t head_dim) {
 json to_json(const posenc::VisionTower& tower) {
   json object{{"family", text_or_null(tower.family)}, {"unsupported", text_or_null(tower.unsupported)}};
   if (!tower.unsupported.empty()) return object;
-  const posenc::PatchLayout& patches = tower.patches;
-  object.update({{"patch_size", tower.patch_size},
-                 {"width", tower.width},
-                 {"head_dim", tower.head_dim},
-                 {"base", base_or_null(tower.base)},
-                 {"ropes", json::array()},
-                 {"table", nullptr},
-                 {"axis_table_rows", size_or_null(tower.axis_table_rows)}});
-  object["patches"] = {{"merge", patches.merge},
-                       {"attention_window", size_or_null(patches.attention_window)},
-                       {"leading_tokens", patches.leading_tokens},
-                       {"trailing_tokens", patches.trailing_tokens},
-                       {"numbering", words::name(patches.numbering)}};
+  object["ropes"] = json::array();
   for (const posenc::Rope& rope : tower.ropes) {
     json& entry = object["ropes"].emplace_back(layout_json(rope, tower.head_dim));
     entry["inverse_frequencies"] = rope.frequencies().values;
     entry["axis_of_pair"] = rope.axes().axis_of_pair;
   }
-  if (const auto& table = tower.table) {
-    object["table"] = {{"rows", table->grid.rows},
-                       {"columns", table->grid.columns},
-                       {"interpolation", words::name(table->resize.interpolation)},
-                       {"alignment", words::name(table->resize.alignment)},
-                       {"antialias", table->resize.antialias},
-                       {"leading_tokens", table->resize.leading_tokens},
-                       {"trailing_tokens", table->resize.trailing_tokens}};
-  }
+  object["table"] =
+      tower.table ? json{{"rows", tower.table->grid.rows}, {"columns", tower.table->grid.columns}} : json();
   return object;
-}
-
-json to_json(const posenc::PromptRule& rule) {
-  return {{"style", posenc::prompt_style_name(rule.style)},
-          {"axes", rule.axes()},
-          {"positions_per_second", rule.positions_per_second},
-          {"seconds_per_chunk", rule.seconds_per_chunk}};
 }
 
 json kinds_json(const ModelPositions& model) {
@@ -152,16 +126,8 @@ std::optional<Error> add_layer(JsonObject& object, const ModelPositions& model, 
     names.push_back(band_name(pair.band));
   }
   object.set("bands", names).set("unseen_pairs", unseen).set("layer_kinds", kinds_json(model));
-  object.set("permuted_weights", model.permuted_weights).set("prompt_rule", to_json(model.prompt_rule));
+  object.set("permuted_weights", model.permuted_weights);
   return std::nullopt;
-}
-
-json to_json(const std::vector<posenc::Difference>& differences) {
-  json list = json::array();
-  for (const posenc::Difference& entry : differences) {
-    list.push_back({{"subject", entry.subject}, {"layers", entry.layers}, {"message", entry.message}});
-  }
-  return list;
 }
 
 }  // namespace
@@ -177,12 +143,6 @@ Result<std::string> inspect_json(const ModelPositions& model, const Selection& s
   if (model.encoder) object.set("encoder", to_json(*model.encoder));
   if (model.vision) object.set("vision", to_json(*model.vision));
   return object.set("warnings", model.warnings).set("doubts", model.doubts).text();
-}
-
-std::string diff_json(const posenc::ModelDiff& found) {
-  JsonObject object;
-  object.set("same", found.same()).set("differences", to_json(found.differences)).set("notes", to_json(found.notes));
-  return object.text();
 }
 
 std::string rotated_json(const std::vector<float>& channels, std::int64_t head_dim) {

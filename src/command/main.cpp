@@ -56,8 +56,8 @@ class Options {
                 "yarn (the default), ntk (a raised base), ntk_by_parts, linear, llama3 or dynamic");
   }
 
-  Options& json(const std::string& help) {
-    command_.add_flag("--json", arguments_.json, help);
+  Options& json() {
+    command_.add_flag("--json", arguments_.json, "Print the settings as JSON, with one layer's frequencies");
     return *this;
   }
 
@@ -104,11 +104,10 @@ void add_commands(CLI::App& app, Arguments& arguments) {
       .file("FILE")
       .scaling()
       .layer_and_length()
-      .json("Print the settings as JSON, with one layer's frequencies");
+      .json();
   Options(app, "diff", "Tell whether two models rotate alike; exit with 0 if so, 1 if not, 2 on an error", arguments)
       .file("A")
-      .file("B", "Another, in any of those formats")
-      .json("Print the differences as JSON");
+      .file("B", "Another, in any of those formats");
   Options(app, "extend", "Print a config.json with a longer window", arguments)
       .file("MODEL", "A model's folder or config.json")
       .target_and_method()

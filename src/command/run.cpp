@@ -72,8 +72,7 @@ Result<Outcome> run_diff(const Arguments& arguments, const std::vector<NamedMode
   const Result<posenc::ModelDiff> found = posenc::diff(models.at(0).model, models.at(1).model);
   if (!found.ok()) return Error{found.message()};
   const std::string names = "A: " + printable(arguments.files[0]) + "\nB: " + printable(arguments.files[1]) + "\n";
-  return Outcome{arguments.json ? diff_json(found.value()) : names + found.value().text(),
-                 found.value().same() ? 0 : 1};
+  return Outcome{names + found.value().text(), found.value().same() ? 0 : 1};
 }
 
 Result<Outcome> run_extend(const Arguments& arguments) {

@@ -8,6 +8,10 @@ posenc_add_test(api SOURCES ${engines} ${names} misuse_test.cpp
   LIBRARIES Eigen3::Eigen nlohmann_json::nlohmann_json OPTIONS -O0 PORTABLE)
 set_target_properties(api_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
+target_sources(api_test PRIVATE v0_2/command.cpp)
+target_compile_definitions(api_test PRIVATE POSENC_COMMAND="$<TARGET_FILE:posenc_command>")
+add_dependencies(api_test posenc_command)
+
 # This file does not compile, and the errors must give each rule.
 add_library(wrong_types OBJECT EXCLUDE_FROM_ALL wrong_types.cc)
 target_link_libraries(wrong_types PRIVATE posenc::posenc)

@@ -124,7 +124,6 @@ TEST_F(Command, InspectShowsTheVisionTower) {
   expect_words(output_of(model), {"qwen3_vl style", "Vision tower", "16 pixels a side", "2 x 2 merge windows",
                                   "height 0-15; width 16-31", "48 x 48, resized bilinear"});
   const json settings = json_of(model + " --json");
-  EXPECT_EQ(settings["prompt_rule"]["style"], "qwen3_vl");
   EXPECT_EQ(settings["vision"]["ropes"][0]["inverse_frequencies"].size(), 32U);
   EXPECT_EQ(settings["vision"]["table"]["rows"], 48);
 

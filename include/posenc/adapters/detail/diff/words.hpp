@@ -62,8 +62,6 @@ inline const char* name(Interpolation interpolation) {
   return interpolation == Interpolation::bilinear ? "bilinear" : "bicubic";
 }
 
-inline const char* name(ResizeAlignment alignment) { return alignment == ResizeAlignment::edges ? "edges" : "corners"; }
-
 // Such as "yarn x4".
 inline std::string scaling(const LayerPositions& layer) {
   if (layer.scaling.empty()) return "no scaling";
