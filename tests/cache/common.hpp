@@ -38,4 +38,24 @@ struct FloatHeads {
   std::vector<float> values;
 };
 
+// The bytes of a contiguous cache that holds these values, as tokens of one head.
+inline std::vector<std::uint8_t> stored_bytes(const std::vector<float>& values, Format format, std::int64_t dim,
+                                              float scale = 1) {
+  Cache cache{.format = format, .page_size = std::ssize(values) / dim, .dim = dim, .scale = scale};
+  std::vector<std::uint8_t> bytes(static_cast<std::size_t>(cache_bytes(cache).value()));
+  cache.data = bytes.data();
+  EXPECT_TRUE(
+      succeeds(store(Heads<const float>(values.data(), {cache.page_size, 1, dim}), cache, Range{0, cache.page_size})));
+  return bytes;
+}
+
+// The `count` values that such bytes hold.
+inline std::vector<float> loaded_values(std::vector<std::uint8_t> bytes, Format format, std::int64_t count,
+                                        std::int64_t dim) {
+  FloatHeads loaded(count / dim, 1, dim);
+  const Cache cache{.data = bytes.data(), .format = format, .page_size = count / dim, .dim = dim};
+  EXPECT_TRUE(succeeds(load(cache, Range{0, cache.page_size}, loaded.view())));
+  return loaded.values;
+}
+
 }  // namespace posenc::testing

@@ -1,31 +1,11 @@
 // The stack that per-step calls take. Engines run them on fibres and on threads with small stacks.
-#include <pthread.h>
-
-#include <algorithm>
 #include <functional>
 
 #include "common.hpp"
+#include "support/stack.hpp"
 
 namespace posenc::testing {
 namespace {
-
-// Runs the call on a painted stack, and finds the deepest byte that changed.
-std::ptrdiff_t depth_of(std::function<bool()> call) {
-  constexpr unsigned char paint = 0xA5;
-  std::vector<unsigned char> stack(std::size_t{1} << 20, paint);
-  EXPECT_TRUE(call());  // The first call of a library's function also runs the dynamic linker.
-  pthread_attr_t attributes;
-  pthread_t thread{};
-  pthread_attr_init(&attributes);
-  EXPECT_EQ(pthread_attr_setstack(&attributes, stack.data(), stack.size()), 0);
-  const auto run = [](void* function) {
-    return (*static_cast<std::function<bool()>*>(function))() ? function : nullptr;
-  };
-  EXPECT_EQ(pthread_create(&thread, &attributes, run, &call), 0);
-  pthread_join(thread, nullptr);
-  pthread_attr_destroy(&attributes);
-  return stack.end() - std::find_if(stack.begin(), stack.end(), [](unsigned char byte) { return byte != paint; });
-}
 
 TEST(Stack, NoPerStepCallTakes32KiB) {
 #if !defined(__OPTIMIZE__)
@@ -60,11 +40,10 @@ TEST(Stack, NoPerStepCallTakes32KiB) {
       [&] { return buckets.add(at, at, scores.view()); },
       [&] { return shaw.add_key_term(at, at, q.view(), scores.view()); },
       [&] { return shaw.add_value_term(at, at, scores.view(), q.view()); }};
-  const std::ptrdiff_t idle = depth_of([] { return true; });
   for (std::size_t index = 0; index < calls.size(); ++index) {
-    EXPECT_LT(depth_of([&] { return calls[index]().ok(); }) - idle, 32 * 1024) << "call " << index;
+    EXPECT_LT(stack_taken_by([&] { return calls[index]().ok(); }), 32 * 1024) << "call " << index;
   }
-  EXPECT_GT(depth_of([&] { return calls[0]().ok(); }) - idle, 16 * 1024) << "the measure misses the tile of angles";
+  EXPECT_GT(stack_taken_by([&] { return calls[0]().ok(); }), 16 * 1024) << "the measure misses the tile of angles";
 }
 
 }  // namespace
