@@ -15,9 +15,14 @@ add_library(posenc_llama_arithmetic OBJECT attention.cpp checkpoint.cpp inferenc
 target_link_libraries(posenc_llama_arithmetic PUBLIC posenc_llama_settings)
 target_compile_options(posenc_llama_arithmetic PRIVATE $<$<CONFIG:Release>:-O2> $<$<BOOL:${POSENC_SANITIZE}>:-O1>)
 
+# The kernels of every cache format. Optimising them under the sanitizers would take minutes.
+add_library(posenc_llama_cache OBJECT paged_cache.cpp)
+target_link_libraries(posenc_llama_cache PUBLIC posenc_native)
+target_compile_options(posenc_llama_cache PRIVATE $<$<CONFIG:Release>:-O1> $<$<BOOL:${POSENC_SANITIZE}>:-O0>)
+
 # The rest runs once, and takes longer to optimise than to run.
 add_library(posenc_llama STATIC model.cpp study/policies.cpp study/requests.cpp study/studies.cpp)
-target_link_libraries(posenc_llama PUBLIC posenc_llama_arithmetic Threads::Threads)
+target_link_libraries(posenc_llama PUBLIC posenc_llama_arithmetic posenc_llama_cache Threads::Threads)
 target_compile_options(posenc_llama PRIVATE -O0)
 
 # Each is compiled as one file, which parses Eigen and the JSON library once.

@@ -49,6 +49,18 @@ double perplexity(const Model& model, const posenc::Rope& rope, std::span<const 
   return std::exp(sum / static_cast<double>(windows));
 }
 
+double sliding_perplexity(Session session, std::span<const Token> text, Index step) {
+  if (step < 1 || text.size() < 2) throw std::runtime_error("a sliding window needs a step, and two tokens of text");
+  double sum = 0;
+  for (std::span<const Token> rest = text; rest.size() > 1;) {
+    if (session.size() == session.capacity()) session.forget(0, step);
+    const auto count = static_cast<std::size_t>(std::min(session.capacity() - session.size(), std::ssize(rest) - 1));
+    sum += losses(session.model(), session.feed(rest.first(count)), rest.subspan(1, count)).sum();
+    rest = rest.subspan(count);
+  }
+  return std::exp(sum / static_cast<double>(text.size() - 1));
+}
+
 Token likeliest(const Model& model, const MatrixView& states) {
   Index best = 0;
   logits(model, states.bottomRows(1)).row(0).maxCoeff(&best);

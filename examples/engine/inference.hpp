@@ -23,6 +23,10 @@ Eigen::ArrayXd losses(const Model& model, const MatrixView& states, std::span<co
 /// A remainder shorter than a window is left out.
 double perplexity(const Model& model, const posenc::Rope& rope, std::span<const Token> text, Index window);
 
+/// exp(mean loss) over `text`, in a sliding window: whenever the cache is full, its oldest `step` tokens are shifted
+/// out.
+double sliding_perplexity(Session session, std::span<const Token> text, Index step);
+
 /// The token that the last row of `states` makes likeliest.
 Token likeliest(const Model& model, const MatrixView& states);
 

@@ -1,7 +1,8 @@
-// posenc_engine: runs the example engine, and the studies of docs/extending-context.md.
+// posenc_engine: runs the example engine, and the studies of docs/extending-context.md and docs/caches.md.
 #include <cstdint>
 #include <exception>
 #include <iostream>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -22,11 +23,15 @@ struct Arguments {
   std::string prompt;
   Index tokens = 200;
   Index capacity = 0;
+  std::string format = "f32";
+  Index bytes = 8192;
   double factor = 8;
   std::string text = (embedded_folder() / "search.txt").string();
   std::vector<Index> multiples{8, 1};
   posenc::LongRopeSearchOptions search{.patience = 5};
 };
+
+std::map<std::string, posenc::Format> formats_by_name() { return {cache_formats.begin(), cache_formats.end()}; }
 
 Model load(const Arguments& arguments) {
   Model model = load_model(arguments.model, arguments.scaling);
@@ -42,7 +47,9 @@ Model load_byte_level(const Arguments& arguments) {
 
 void continue_prompt(const Arguments& arguments) {
   const Model model = load_byte_level(arguments);
-  Session session(model, model.rope, {.capacity = arguments.capacity > 0 ? arguments.capacity : model.trained_length});
+  Session session(model, model.rope,
+                  {.capacity = arguments.capacity > 0 ? arguments.capacity : model.trained_length,
+                   .format = formats_by_name().at(arguments.format)});
   std::string text = arguments.prompt;
   for (const Token token : generate(session, byte_tokens(text), arguments.tokens)) text += static_cast<char>(token);
   std::cout << text << '\n';
@@ -69,6 +76,7 @@ int run(int argc, char** argv) {
   generating->add_option("prompt", arguments.prompt)->required();
   generating->add_option("--tokens", arguments.tokens, "How many to decode")->check(count);
   generating->add_option("--capacity", arguments.capacity, "Of the cache; by default the trained length")->check(count);
+  generating->add_option("--format", arguments.format, "Of the cache")->check(CLI::IsMember(formats_by_name()));
   generating->add_option("--scaling", arguments.scaling, R"(A block such as '{"rope_type": "yarn", "factor": 4}')");
 
   add_command("lengths", "Perplexity by length and scaling", [](const Arguments& given) {
@@ -76,6 +84,11 @@ int run(int argc, char** argv) {
   })->add_option("--factor", arguments.factor, "What each scaling is set to");
 
   add_command("caches", "Perplexity by cache strategy", [](const Arguments& /*given*/) { print_cache_study(); });
+
+  add_command("formats", "Perplexity by cache format, with and without shifts",
+              [](const Arguments& given) { print_format_study(given.bytes); })
+      ->add_option("--bytes", arguments.bytes, "How much of the evaluation text to score")
+      ->check(CLI::Range(2, 1 << 24));
 
   CLI::App* searching = add_command("search", "Find LongRoPE factors and print their scaling block", search);
   searching->add_option("--text", arguments.text, "The file whose perplexity is the loss");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <stdexcept>
 #include <string>
 
@@ -42,8 +43,15 @@ Session::Session(const Model& model, const posenc::Rope& rope, const SessionOpti
       rope_(checked(rope.for_length(rope_length_))) {
   if (options.capacity < 1) throw std::runtime_error("the cache's capacity must be at least 1");
   for (const Layer& layer : model.layers) {
-    cache_.push_back({Matrix(options.capacity, layer.key.rows()), Matrix(options.capacity, layer.value.rows())});
+    const PagedCache empty(options.format, options.capacity, layer.key.rows() / model.head_dim, model.head_dim);
+    cache_.push_back({empty, empty});
   }
+  slot_of_position_.resize(static_cast<std::size_t>(options.capacity));
+  std::iota(slot_of_position_.begin(), slot_of_position_.end(), 0);
+}
+
+posenc::Slots Session::slots(Index first, Index count) const {
+  return std::span(slot_of_position_.data() + first, static_cast<std::size_t>(count));
 }
 
 Matrix Session::feed(std::span<const Token> tokens) {
@@ -72,10 +80,7 @@ void Session::follow_length(Index length) {
   if (rope_.same_mapping(rope_length_, length)) return;
   const posenc::Rope next = checked(rope_.for_length(length));
   if (options_.strategy == CacheStrategy::rescale) {
-    for (LayerCache& cache : cache_) {
-      const auto keys = token_rows(cache.keys.topRows(size_), model_->head_dim);
-      check(posenc::rescale(rope_, next, posenc::Range{.first = 0, .count = size_}, keys));
-    }
+    for (LayerCache& cache : cache_) cache.keys.rescale(rope_, next, slots(0, size_));
   }
   rope_ = next;
   rope_length_ = length;
@@ -102,22 +107,26 @@ Matrix Session::attention(const Layer& layer, LayerCache& cache, const Matrix& i
   const Index count = input.rows();
   const Index dim = model_->head_dim;
   Matrix queries = project(input, layer.query);
-  cache.keys.middleRows(size_, count) = project(input, layer.key);
-  cache.values.middleRows(size_, count) = project(input, layer.value);
-  auto keys = cache.keys.topRows(size_ + count);
-  const auto attend_to = [&](const MatrixView& rotated_keys) {
-    const auto values = cache.values.topRows(size_ + count);
-    return project(attend(queries, rotated_keys, values, dim, model_->softmax_scale), layer.output);
-  };
+  Matrix keys = project(input, layer.key);
+  Matrix values = project(input, layer.value);
+  const posenc::Layout layout = rope_.layout();
+  const posenc::Slots fresh = slots(size_, count);
+  const posenc::Slots all = slots(0, size_ + count);
+  check(posenc::rotate(angles_.slice_tokens(angles_.tokens() - count, count), layout, token_rows(queries, dim)));
+  cache.values.store(token_rows(values, dim), fresh);
 
+  // A fast engine's attention reads the pages as they are. This one takes floats.
+  Matrix all_keys(all.size(), keys.cols());
+  Matrix all_values(all.size(), values.cols());
+  cache.values.load(all, token_rows(all_values, dim));
   if (options_.strategy == CacheStrategy::rotate_on_read) {
-    Matrix rotated(keys.rows(), keys.cols());
-    check(posenc::rotate_into(angles_, rope_.layout(), token_rows(keys, dim), token_rows(rotated, dim)));
-    check(posenc::rotate(angles_.slice_tokens(size_, count), rope_.layout(), token_rows(queries, dim)));
-    return attend_to(rotated);
+    cache.keys.store(token_rows(keys, dim), fresh);
+    cache.keys.load_and_rotate(angles_, layout, all, token_rows(all_keys, dim));
+  } else {
+    cache.keys.rotate_and_store(angles_, layout, token_rows(keys, dim), fresh);
+    cache.keys.load(all, token_rows(all_keys, dim));
   }
-  check(posenc::rotate(angles_, rope_.layout(), token_rows(queries, dim), token_rows(keys.bottomRows(count), dim)));
-  return attend_to(keys);
+  return project(attend(queries, all_keys, all_values, dim, model_->softmax_scale), layer.output);
 }
 
 void Session::forget(Index first, Index count) {
@@ -125,15 +134,12 @@ void Session::forget(Index first, Index count) {
     throw std::runtime_error("cannot forget " + std::to_string(count) + " tokens from " + std::to_string(first) +
                              " on: the cache holds " + std::to_string(size_));
   }
-  const Index moved = size_ - first - count;
-  for (LayerCache& cache : cache_) {
-    cache.keys.middleRows(first, moved) = cache.keys.middleRows(first + count, moved).eval();
-    cache.values.middleRows(first, moved) = cache.values.middleRows(first + count, moved).eval();
-    if (options_.strategy != CacheStrategy::rotate_on_read) {
-      check(rope_.shift(-count, token_rows(cache.keys.middleRows(first, moved), model_->head_dim)));
-    }
-  }
+  // No key or value moves: only the list of slots does.
+  const auto gap = slot_of_position_.begin() + first;
+  std::rotate(gap, gap + count, slot_of_position_.begin() + size_);
   size_ -= count;
+  if (options_.strategy == CacheStrategy::rotate_on_read) return;
+  for (LayerCache& cache : cache_) cache.keys.shift(rope_, -count, slots(first, size_ - first));
 }
 
 Matrix logits(const Model& model, const MatrixView& states) {

@@ -1,4 +1,4 @@
-foreach(name IN ITEMS context_shift paged_batch mla fused_quantiser image_positions tables)
+foreach(name IN ITEMS context_shift paged_batch quantised_cache mla own_store image_positions tables)
   posenc_add_example(${name} SOURCES ${name}.cpp)
 endforeach()
 

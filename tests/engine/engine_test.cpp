@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <posenc/scaling/long_rope_json.hpp>
 #include <sstream>
@@ -143,6 +144,29 @@ TEST(Cache, ContextShiftEqualsNeverHavingSeenTheTokens) {
   expect_match("dynamic NTK", CacheStrategy::rotate_on_read);
 }
 
+TEST(Cache, EachFormatCostsAboutItsPrecision) {
+  const std::vector<Token> tokens = text(24);
+  const Matrix exact = prefill(embedded(), embedded().rope, tokens).bottomRows(4);
+  // The greatest relative error of one stored value, in the order of cache_formats.
+  constexpr std::array roundings{0.F, 0x1p-11F, 0x1p-8F, 0x1p-4F, 0x1p-3F, 0x1p-8F, 0x1p-8F, 0x1p-4F};
+  for (std::size_t i = 1; i < cache_formats.size(); ++i) {
+    Session session(embedded(), embedded().rope, {.capacity = 24, .format = cache_formats[i].second});
+    const float error = (decode(session, tokens, 20) - exact).norm() / exact.norm();
+    EXPECT_LT(error, 2 * roundings[i]) << cache_formats[i].first;
+    EXPECT_GT(error, roundings[i] / 50) << cache_formats[i].first;
+  }
+}
+
+TEST(Cache, SmallShiftsRuinFourBitKeysAndTheRemediesDoNot) {
+  const auto measure = [](Index step, CacheStrategy strategy, posenc::Format format = posenc::Format::q4_0) {
+    return sliding_perplexity(Session(embedded(), embedded().rope, {64, strategy, format}), text(160), step);
+  };
+  const double exact = measure(32, CacheStrategy::pin, posenc::Format::f32);
+  EXPECT_GT(measure(1, CacheStrategy::pin), 1.2 * exact);
+  EXPECT_LT(measure(32, CacheStrategy::pin), 1.1 * exact);
+  EXPECT_LT(measure(1, CacheStrategy::rotate_on_read), 1.1 * exact);
+}
+
 TEST(Cache, BadCallsLeaveItUnchanged) {
   Session session(embedded(), embedded().rope, {.capacity = 4});
   session.feed(text(2));
@@ -169,6 +193,19 @@ TEST(Inference, PerplexityMatchesTransformers) {
   const double expected = Json::parse(read_file(test_data() / "logits.json")).at("perplexity_of_two_windows_of_300");
   EXPECT_NEAR(perplexity(embedded(), embedded().rope, text(650), 300), expected, 1e-3);
   EXPECT_TRUE(throws([&] { perplexity(embedded(), embedded().rope, text(10), 11); }, "the window is 11"));
+}
+
+TEST(Inference, ASlidingWindowScoresEveryTokenOnce) {
+  const Model model = first_layer_only();
+  const std::vector<Token> tokens = text(14);
+  double sum = 0;
+  for (Index next = 1; next < 14; ++next) {
+    const Index first = next <= 8 ? 0 : (next - 6) / 3 * 3;
+    const std::span<const Token> seen(tokens.data() + first, tokens.data() + next);
+    const Matrix states = Session(model, model.rope, {.capacity = 8}).feed(seen).bottomRows(1);
+    sum += losses(model, states, {tokens.data() + next, 1})[0];
+  }
+  EXPECT_NEAR(std::log(sliding_perplexity(Session(model, model.rope, {.capacity = 8}), tokens, 3)), sum / 13, 1e-4);
 }
 
 TEST(StoredFactors, AreTheOnesThatTransformersWasGiven) {

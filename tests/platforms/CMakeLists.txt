@@ -5,14 +5,16 @@ endif()
 
 set(rope_sources ../rope/kernel_test.cpp ../rope/conversion_test.cpp ../rope/accuracy_test.cpp)
 set(encoding_sources ../encodings/absolute_test.cpp ../encodings/relative_test.cpp ../encodings/reference.cpp)
+set(cache_sources ../cache/transfer_test.cpp ../cache/recorded_test.cpp ../cache/values_test.cpp
+                  ../cache/model_cache.cpp ../cache/scalar_formats.cpp)
 
 # add_kernel_tests(name [OPTIONS ...] [LIBRARIES ...]) makes <name>_test, and registers nothing.
 function(add_kernel_tests name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "OPTIONS;LIBRARIES")
-  add_executable(${name}_test instruction_set_test.cpp ${rope_sources} ${encoding_sources})
+  add_executable(${name}_test instruction_set_test.cpp ${rope_sources} ${encoding_sources} ${cache_sources})
   target_link_libraries(${name}_test PRIVATE posenc::posenc posenc_test_support GTest::gtest_main ${arg_LIBRARIES})
   target_compile_options(${name}_test PRIVATE $<$<CONFIG:Release>:-O2> ${arg_OPTIONS})
-  set_source_files_properties(${rope_sources} PROPERTIES UNITY_GROUP rope)
+  set_source_files_properties(${rope_sources} ${cache_sources} PROPERTIES UNITY_GROUP rope)  # They share kernels.
   set_source_files_properties(../encodings/absolute_test.cpp ../encodings/relative_test.cpp PROPERTIES UNITY_GROUP encodings)
   set_target_properties(${name}_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 endfunction()

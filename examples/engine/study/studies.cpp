@@ -1,5 +1,6 @@
 #include "study/studies.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdio>
@@ -101,6 +102,26 @@ void print_cache_study() {
   print_row("leave stale", CacheStrategy::leave_stale);
   print_row("recompute", CacheStrategy::rescale, OnChange::recompute);
   std::printf("\n");
+}
+
+void print_format_study(Index bytes) {
+  const Model model = load_model(embedded_folder());
+  std::vector<Token> text = evaluation_text();
+  text.resize(std::min(text.size(), static_cast<std::size_t>(bytes)));
+  const Index window = model.trained_length;
+
+  std::printf("Perplexity on %zu held-out bytes, in a window of %td tokens.\n\n", text.size(), window);
+  std::printf("%-10s%10s%10s%10s%10s\n", "", "never", "shift", "shift", "by 1,");
+  std::printf("%-10s%10s%10s%10s%10s\n", "format", "shifted", "by half", "by 1", "on read");
+  for (const auto& named : cache_formats) {
+    const auto print = [&](Index step, CacheStrategy strategy) {
+      print_figure(sliding_perplexity(Session(model, model.rope, {window, strategy, named.second}), text, step));
+    };
+    std::printf("%-10s", named.first);
+    for (const Index step : {window, window / 2, Index{1}}) print(step, CacheStrategy::pin);
+    print(1, CacheStrategy::rotate_on_read);
+    std::printf("\n");
+  }
 }
 
 posenc::LongRope search_factors(const Model& model, std::span<const Token> text, const std::vector<Index>& multiples,

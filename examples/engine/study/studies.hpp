@@ -25,6 +25,10 @@ void print_length_study(double factor);
 /// The embedded model's perplexity while decoding to twice its trained length, under each cache strategy.
 void print_cache_study();
 
+/// The embedded model's perplexity with each cache format, as a window of the trained length slides over `bytes` of
+/// text.
+void print_format_study(Index bytes);
+
 /// Searches at each multiple of the trained length in turn, each time on top of the last result, and returns that.
 /// `options` gives the effort; the model gives the rest.
 posenc::LongRope search_factors(const Model& model, std::span<const Token> text, const std::vector<Index>& multiples,

@@ -1,4 +1,5 @@
-// QK-norm, the rotation and an int8 quantiser in one loop, while each head is in the nearest cache.
+// A format that posenc::Cache does not have: rotate_head feeds the engine's own store, here a Hadamard transform and
+// then int8. Each head goes through all the steps while it is in the nearest cache.
 #include <algorithm>
 #include <posenc/posenc.hpp>
 
@@ -10,10 +11,16 @@ constexpr std::int64_t tokens = 6;
 constexpr std::int64_t heads = 4;
 constexpr std::int64_t dim = 128;
 
-void rms_norm(std::span<float> head) {
-  float squares = 0;
-  for (const float value : head) squares += value * value;
-  for (float& value : head) value /= std::sqrt(squares / dim + 1e-6F);
+// Spreads a large channel over all of them. It is its own inverse.
+void hadamard(std::span<float> head) {
+  for (std::size_t half = 1; half < head.size(); half *= 2) {
+    for (std::size_t i = 0; i < head.size(); ++i) {
+      if ((i & half) != 0) continue;
+      const float sum = head[i] + head[i + half];
+      head[i + half] = (head[i] - head[i + half]) * std::sqrt(0.5F);
+      head[i] = sum * std::sqrt(0.5F);
+    }
+  }
 }
 
 struct Quantised {
@@ -34,20 +41,20 @@ int main() {
   const posenc::Rope rope = posenc::Rope::create({.dim = dim, .base = 1000000}).value();
   const posenc::Range positions{.first = 30000, .count = tokens};
   std::vector<float> keys = activations(tokens * heads * dim);
-  std::vector<float> unfused = keys;
+  std::vector<float> expected = keys;
   posenc::Angles angles;
   check(rope.angles(positions, angles));
   Quantised cache;
 
   for (std::int64_t index = 0; index < tokens * heads; ++index) {
     const std::span<float> head(keys.data() + index * dim, dim);
-    rms_norm(head);
     check(posenc::rotate_head(angles, index / heads, rope.layout(), head));
+    hadamard(head);
     cache.append(head);
   }
 
-  for (std::int64_t index = 0; index < tokens * heads; ++index) rms_norm({unfused.data() + index * dim, dim});
-  check(rope.apply(positions, posenc::Heads<float>(unfused.data(), {tokens, heads, dim})));
+  check(rope.apply(positions, posenc::Heads<float>(expected.data(), {tokens, heads, dim})));
   for (std::size_t i = 0; i < keys.size(); ++i) keys[i] = static_cast<float>(cache.values[i]) * cache.scales[i / dim];
-  return report("the int8 cache against three separate passes", keys, unfused, 0.01F);
+  for (std::int64_t index = 0; index < tokens * heads; ++index) hadamard({keys.data() + index * dim, dim});
+  return report("the engine's own cache, read back, against Rope::apply", keys, expected, 0.03F);
 }
