@@ -138,8 +138,7 @@ void by_format(benchmark::State& state, Call call, std::int64_t tokens) {
   require(qwen3().angles(Range{1000, tokens}, angles));
   std::vector<Pool> pools;
   std::vector<Contender> contenders;
-  const auto add = [&](const char* name, Format format, PageOrder order) {
-    const Cache cache = pools.emplace_back(format, 4096, order).cache;
+  const auto add = [&](const char* name, const Cache& cache) {
     require(store(k.view, cache, list));
     contenders.push_back({name, [&, cache] {
                             require(call == Call::store  ? store(k.view, cache, list)
@@ -147,9 +146,11 @@ void by_format(benchmark::State& state, Call call, std::int64_t tokens) {
                                                          : rotate_into(angles, qwen3().layout(), k.view, cache, list));
                           }});
   };
-  for (const auto& [name, format] : formats) add(name, format, PageOrder::slot_head_channel);
-  add("f16_hnd", Format::f16, PageOrder::head_slot_channel);
-  add("f16_transposed", Format::f16, PageOrder::head_channel_slot);
+  for (const auto& [name, format] : formats) add(name, pools.emplace_back(format, 4096).cache);
+  pools.emplace_back(Format::f8_e4m3, 4096).cache.scale = 1;
+  add("f8_e4m3_unscaled", pools.back().cache);
+  add("f16_hnd", pools.emplace_back(Format::f16, 4096, PageOrder::head_slot_channel).cache);
+  add("f16_transposed", pools.emplace_back(Format::f16, 4096, PageOrder::head_channel_slot).cache);
   compare(state, contenders);
 }
 
@@ -158,6 +159,7 @@ void one_token(benchmark::State& state) {
   const Activations k(1, key_heads);
   const Pool nhd(Format::f16, 4096);
   const Pool hnd(Format::f16, 4096, PageOrder::head_slot_channel);
+  const Pool wide(Format::f32, 4096);
   const Heads<Float16> rows(static_cast<Float16*>(nhd.cache.data), {4096, key_heads, head_dim});
   const std::vector<std::int64_t> list{1234};
   const Layout layout = qwen3().layout();
@@ -166,7 +168,8 @@ void one_token(benchmark::State& state) {
   compare(state, {{"in_place", [&] { require(rotate(angles, layout, k.view)); }},
                   {"cache", [&] { require(rotate_into(angles, layout, k.view, nhd.cache, list)); }},
                   {"cache_hnd", [&] { require(rotate_into(angles, layout, k.view, hnd.cache, list)); }},
-                  {"heads_and_slots", [&] { require(rotate_into(angles, layout, k.view, rows, list)); }}});
+                  {"cache_f32", [&] { require(rotate_into(angles, layout, k.view, wide.cache, list)); }},
+{"heads_and_slots", [&] { require(rotate_into(angles, layout, k.view, rows, list)); }}});
 }
 
 // Not a time: the RMS error of cached keys, whose RMS size is 1, after so many shifts by `delta`.

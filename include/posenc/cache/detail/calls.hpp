@@ -75,6 +75,12 @@ Status transfer(const Rotation& rotation, const Heads<Source>& source, const Cac
   const bool plain = is_neutral(options);
   if (!plain) POSENC_TRY(check_options(options, heads));
   if (heads.empty()) return {};
+  if (plain && rotation.rule == nullptr && is_float(to.format) && has_rows(to)) {
+    with_element_of<Cache>(to.format, [&](auto out) {
+      store_without_tiles<rotates, In, typename decltype(out)::type>(rotation, heads, to, list);
+    });
+    return {};
+  }
   const CacheView from = as_cache(heads);
   run_transfer({from, Range{0, heads.tokens}, to, list, rotation,
                 plain ? plain_stages<rotates, In, Cache>(from.format, to.format)

@@ -20,6 +20,10 @@ struct Rotation {
   const AngleRule* rule = nullptr;
   const Positions* positions = nullptr;  // One for each token; or, if `counted` is null, one for all.
   bool is_shift = false;                 // A token whose position is zero then keeps its bytes.
+
+  POSENC_ISA_TAG [[nodiscard]] const float* row_of(std::int64_t token) const noexcept {
+    return rows + token * angle_row_size(pairs);
+  }
 };
 
 POSENC_BEGIN_ISA
@@ -37,7 +41,7 @@ class AngleSource {
   // Null if the token does not rotate.
   const float* row_of(std::int64_t token) noexcept {
     if (rotation_.pairs == 0) return nullptr;
-    if (rotation_.rule == nullptr) return rotation_.rows + token * angle_row_size(rotation_.pairs);
+    if (rotation_.rule == nullptr) return rotation_.row_of(token);
     const Positions& positions = *rotation_.positions;
     const std::int64_t index = rotation_.counted == nullptr ? 0 : token;
     bool moves = !rotation_.is_shift;

@@ -32,19 +32,17 @@ struct Transfer {
 POSENC_BEGIN_ISA
 
 // The stages that change the element type. `channels` may be any part of a head that has all the rotated ones.
-POSENC_INLINE void rotate_rows(const Transfer& transfer, const float* angles, Rows in, Format in_format, Rows out,
-                               const Patch& patch) noexcept {
-  const Rotation& rotation = transfer.rotation;
-  const Format out_format = element_format(transfer.to.format);
+POSENC_INLINE void rotate_rows(const Rotation& rotation, const Stages& stages, const float* angles, Rows in,
+                               Format in_format, Rows out, Format out_format, const Patch& patch) noexcept {
   const auto copy = [&](std::int64_t first, std::int64_t count) {
     if (count == 0 || (in.data == out.data && in_format == out_format)) return;
-    transfer.stages.copy({in.data + bytes_of(in_format, first), out.data + bytes_of(out_format, first), count,
+    stages.copy({in.data + bytes_of(in_format, first), out.data + bytes_of(out_format, first), count,
                           patch.heads, in.stride, out.stride});
   };
   if (angles == nullptr) return copy(0, patch.channels);
 
   const std::int64_t first = first_rotated_channel(rotation.layout, patch.channels, rotation.pairs);
-  transfer.stages.rotate({.source = in.data + bytes_of(in_format, first),
+  stages.rotate({.source = in.data + bytes_of(in_format, first),
                           .destination = out.data + bytes_of(out_format, first),
                           .source_strides = {.head = in.stride},
                           .destination_strides = {.head = out.stride},
@@ -54,6 +52,23 @@ POSENC_INLINE void rotate_rows(const Transfer& transfer, const float* angles, Ro
                           .cos = angles,
                           .sin = angles + padded(rotation.pairs)});
   copy(first == 0 ? 2 * rotation.pairs : 0, patch.channels - 2 * rotation.pairs);
+}
+
+// A store into rows of floats, whose angles are made already, is one stage and needs no tile. While decoding, setting
+// up the tiles would take as long as the work.
+template <bool rotates, Element In, Element Out>
+POSENC_INLINE void store_without_tiles(const Rotation& rotation, const View& source, const CacheView& to,
+                                       const Slots& list) noexcept {
+  Stages stages;
+  pick_rotation<rotates, In, Out>(stages);
+  for (std::int64_t token = 0; token < source.tokens; ++token) {
+    const std::int64_t slot = list.at(token);
+    if (slot < 0) continue;
+    const float* const angles = rotates && rotation.pairs > 0 ? rotation.row_of(token) : nullptr;
+    rotate_rows(rotation, stages, angles, {source.data + token * source.token_bytes(), source.head_bytes()},
+                static_cast<Format>(element_type_of<In>), {to.at(slot), to.head_bytes},
+                static_cast<Format>(element_type_of<Out>), {0, to.heads, 0, to.dim});
+  }
 }
 
 // Whether the same bytes mean the same values in both.
@@ -194,10 +209,10 @@ class TiledTransfer {
     }
 
     if (stages.encode == nullptr) {
-      rotate_rows(transfer_, angles, rows, format, last, patch);
+      rotate_rows(transfer_.rotation, stages, angles, rows, format, last, to_.format, patch);
     } else {
       const Rows values = has_rows(from_) && is_like_tile(rows, format) ? rows : tile;
-      rotate_rows(transfer_, angles, rows, format, values, patch);
+      rotate_rows(transfer_.rotation, stages, angles, rows, format, values, Format::f32, patch);
       stages.encode(codec_job(values, last, scales_at(to_, to_slot_, to_token_, patch.first_head), patch));
     }
     if (!has_rows(to_)) copy_groups<true>(to_, to_token_, patch, last);
@@ -207,6 +222,7 @@ class TiledTransfer {
     const NormAndScale& options = *transfer_.options;
     norm_.source = rows.data;
     norm_.source_stride = rows.stride;
+    norm_.next_source = token + 1 < from_.slot_count ? from_.slot_bytes : 0;  // Only a view is normalised.
     norm_.results = memory_.tile;
     norm_.rows = patch.heads;
     norm_.channels = patch.channels;

@@ -94,6 +94,11 @@ struct Body<NormKernel<In>> {
   template <bool weighted, class V>
   POSENC_INLINE static void scale(const NormJob& job, const Four& four, std::int64_t channel) noexcept {
     for (; channel + lanes<V> <= job.channels; channel += lanes<V>) {
+      // The stages take turns, so without this the memory would idle while all but the first run.
+      if (channel * size_of<In> % 64 == 0) {
+        POSENC_UNROLL
+        for (const std::byte* row : four.source) POSENC_PREFETCH(row + job.next_source + channel * size_of<In>);
+      }
       V weights(1.F);
       if constexpr (weighted) weights = V(job.weight_offset) + load_bytes<V>(job.weights + channel * size_of<float>);
       POSENC_UNROLL
