@@ -38,10 +38,10 @@ inline Result<ModelPositions> read_json(const nlohmann::json& config, const Opti
   detail::Findings findings;
   const detail::Json* scaling = nullptr;
   if (!options.scaling.empty()) {
-    Result<detail::Json> parsed = detail::parse_json(options.scaling, findings.warnings);
+    Result<detail::JsonDocument> parsed = detail::parse_json(options.scaling, findings.warnings);
     if (!parsed.ok()) return Error{"the given scaling: " + parsed.message()};
     // As in a file, null means no scaling.
-    if (parsed.value().is_null()) parsed.value() = detail::Json::object();
+    if (parsed.value().is_null()) static_cast<detail::Json&>(parsed.value()) = detail::Json::object();
     scaling = &findings.documents.emplace_back(std::move(parsed.value()));
   }
 
@@ -56,7 +56,7 @@ inline Result<ModelPositions> read_json(const nlohmann::json& config, const Opti
 /// Infinity. Fails as read_json does, and on text that is not JSON, or is over 64 MiB or 5 million values.
 inline Result<ModelPositions> read_text(std::string_view text, const Options& options = {}) {
   std::vector<std::string> warnings;
-  const Result<detail::Json> config = detail::parse_json(text, warnings);
+  const Result<detail::JsonDocument> config = detail::parse_json(text, warnings);
   if (!config.ok()) return Error{config.message()};
   Result<ModelPositions> positions = read_json(config.value(), options);
   if (positions.ok()) {

@@ -6,19 +6,23 @@
 #include <cstdio>
 #include <cstring>
 #include <string>
+#include <string_view>
 #include <type_traits>
 
 #include "posenc/core/detail/bit_cast.hpp"
 #include "posenc/core/detail/isa.hpp"
 
 /// Leaves the enclosing function with the Status of `call` if that is an error.
-#define POSENC_TRY(call)                                                                 \
-  do {                                                                                   \
-    if (const ::posenc::Status posenc_status = (call); !posenc_status.ok()) [[unlikely]] \
-      return posenc_status;                                                              \
+#define POSENC_TRY(call)                                                               \
+  do {                                                                                 \
+    if (const ::posenc::Status posenc_tried = (call); !posenc_tried.ok()) [[unlikely]] \
+      return posenc_tried;                                                             \
   } while (false)
 
 namespace posenc {
+namespace detail {
+struct StatusAccess;
+}
 
 /// The outcome of a per-step call. Making one never allocates: the text is put together by message().
 class [[nodiscard]] Status {
@@ -42,19 +46,13 @@ class [[nodiscard]] Status {
   /// The cause of a failure; empty on success.
   POSENC_ISA_TAG [[nodiscard]] std::string message() const {
     std::string text;
-    std::size_t next = 0;
-    for (const char* cursor = ok() ? "" : format_; *cursor != '\0'; ++cursor) {
-      if (cursor[0] == '{' && cursor[1] == '}' && next < count_) {
-        append_value(next++, text);
-        ++cursor;
-      } else {
-        text += *cursor;
-      }
-    }
+    write([&text](std::string_view part) { text += part; });
     return text;
   }
 
  private:
+  friend struct detail::StatusAccess;
+
   enum class Kind : std::uint8_t { integer, real, text };
   union Value {
     std::int64_t bits;
@@ -80,11 +78,25 @@ class [[nodiscard]] Status {
     ++count_;
   }
 
-  POSENC_ISA_TAG void append_value(std::size_t index, std::string& text) const {
+  template <class Append>
+  POSENC_ISA_TAG void write(const Append& append) const {
+    std::size_t next = 0;
+    for (const char* cursor = ok() ? "" : format_; *cursor != '\0'; ++cursor) {
+      if (cursor[0] == '{' && cursor[1] == '}' && next < count_) {
+        write_value(next++, append);
+        ++cursor;
+      } else {
+        append(std::string_view(cursor, 1));
+      }
+    }
+  }
+
+  template <class Append>
+  POSENC_ISA_TAG void write_value(std::size_t index, const Append& append) const {
     std::array<char, 32> digits{};
     switch (kinds_[index]) {
       case Kind::text:
-        text += values_[index].text;
+        append(values_[index].text);
         return;
       case Kind::integer:
         std::snprintf(digits.data(), digits.size(), "%lld", static_cast<long long>(values_[index].bits));
@@ -93,7 +105,7 @@ class [[nodiscard]] Status {
         std::snprintf(digits.data(), digits.size(), "%.15g", detail::bit_cast<double>(values_[index].bits));
         break;
     }
-    text += digits.data();
+    append(digits.data());
   }
 
   const char* format_ = nullptr;
@@ -102,4 +114,15 @@ class [[nodiscard]] Status {
   std::uint8_t count_ = 0;
 };
 
+namespace detail {
+
+struct StatusAccess {
+  // Gives the message to append(std::string_view) part by part, for a caller that may not allocate.
+  template <class Append>
+  POSENC_ISA_TAG static void write(const Status& status, const Append& append) {
+    status.write(append);
+  }
+};
+
+}  // namespace detail
 }  // namespace posenc

@@ -10,7 +10,7 @@ namespace posenc::detail {
 
 inline Result<GivenScaling> read_given_scaling(std::string_view text, const ScalingTarget& target) {
   Findings findings;
-  const Result<Json> parsed = parse_json(text, findings.warnings);
+  const Result<JsonDocument> parsed = parse_json(text, findings.warnings);
   if (!parsed.ok()) return Error{"the given scaling: " + parsed.message()};
   const Json trained = target.trained_length ? Json(*target.trained_length) : Json();
   const Setting object(&parsed.value(), "scaling", findings);

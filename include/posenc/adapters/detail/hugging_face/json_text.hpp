@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "posenc/core/result.hpp"
@@ -74,28 +75,50 @@ inline Result<std::string> to_standard_json(std::string_view text) {
   return standard;
 }
 
-// A pass that builds nothing. It gets the parser's message without an exception, and sees repeated keys, of which the
-// parser keeps only the last.
-class JsonCheck final : public Json::json_sax_t {
+// Frees the children of `json`, from the leaves up.
+inline void dismantle(Json& json) noexcept {  // NOLINT(misc-no-recursion): max_nesting bounds it.
+  if (auto* const items = json.get_ptr<Json::array_t*>()) {
+    for (Json& item : *items) dismantle(item);
+    items->clear();
+  } else if (auto* const members = json.get_ptr<Json::object_t*>()) {
+    for (auto& member : *members) dismantle(member.second);
+    members->clear();
+  }
+}
+
+// A parsed text. The destructor of a Json that has children allocates, and so aborts when memory has run out.
+struct JsonDocument : Json {
+  JsonDocument() = default;
+  JsonDocument(JsonDocument&&) = default;
+  ~JsonDocument() { dismantle(*this); }
+};
+
+// Builds a JsonDocument. It gets the parser's message without an exception, and sees repeated keys, of which the last
+// counts.
+class JsonBuilder final : public Json::json_sax_t {
  public:
+  JsonDocument document;
   std::string error;
   std::set<std::string> repeated_keys;
 
-  bool null() override { return true; }
-  bool boolean(bool /*value*/) override { return true; }
-  bool number_integer(number_integer_t /*value*/) override { return true; }
-  bool number_unsigned(number_unsigned_t /*value*/) override { return true; }
-  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return true; }
-  bool string(string_t& /*value*/) override { return true; }
-  bool binary(binary_t& /*value*/) override { return true; }
-  bool start_object(std::size_t /*size*/) override { return open(); }
-  bool start_array(std::size_t /*size*/) override { return open(); }
+  bool null() override { return add(nullptr); }
+  bool boolean(bool value) override { return add(value); }
+  bool number_integer(number_integer_t value) override { return add(value); }
+  bool number_unsigned(number_unsigned_t value) override { return add(value); }
+  bool number_float(number_float_t value, const string_t& /*text*/) override { return add(value); }
+  bool string(string_t& value) override { return add(value); }
+  bool binary(binary_t& /*value*/) override { return false; }  // Text has none.
+  bool start_object(std::size_t /*size*/) override { return open(Json::value_t::object); }
+  bool start_array(std::size_t /*size*/) override { return open(Json::value_t::array); }
   bool end_object() override { return close(); }
   bool end_array() override { return close(); }
 
   bool key(string_t& name) override {
     constexpr std::size_t most_reported = 20;
-    if (!keys_.back().insert(name).second && repeated_keys.size() < most_reported) repeated_keys.insert(name);
+    const auto [member, is_new] = open_.back()->get_ptr<Json::object_t*>()->try_emplace(name);
+    if (!is_new && repeated_keys.size() < most_reported) repeated_keys.insert(name);
+    next_ = &member->second;
+    dismantle(*next_);
     return true;
   }
 
@@ -110,31 +133,39 @@ class JsonCheck final : public Json::json_sax_t {
   }
 
  private:
-  bool open() {
-    keys_.emplace_back();
+  bool add(Json value) {
+    if (!open_.empty() && open_.back()->is_array()) next_ = &open_.back()->get_ptr<Json::array_t*>()->emplace_back();
+    *next_ = std::move(value);
+    return true;
+  }
+
+  bool open(Json::value_t type) {
+    add(type);
+    open_.push_back(next_);
     return true;
   }
 
   bool close() {
-    keys_.pop_back();
+    open_.pop_back();
     return true;
   }
 
-  std::vector<std::set<std::string>> keys_;
+  std::vector<Json*> open_;  // The objects and lists that have not ended.
+  Json* next_ = &document;   // Where the next value goes.
 };
 
-inline Result<Json> parse_json(std::string_view text, std::vector<std::string>& warnings) {
+inline Result<JsonDocument> parse_json(std::string_view text, std::vector<std::string>& warnings) {
   if (text.size() > max_config_bytes) return Error{too_large};
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) return Error{"it is UTF-16; save it as UTF-8"};
   if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) return Error{"it is empty"};
   const Result<std::string> standard = to_standard_json(text);
   if (!standard.ok()) return Error{standard.message()};
-  JsonCheck check;
-  if (!Json::sax_parse(standard.value(), &check, Json::input_format_t::json, true, true)) return Error{check.error};
-  for (const std::string& key : check.repeated_keys) {
+  JsonBuilder builder;
+  if (!Json::sax_parse(standard.value(), &builder, Json::input_format_t::json, true, true)) return Error{builder.error};
+  for (const std::string& key : builder.repeated_keys) {
     warnings.push_back("the key " + in_quotes(key) + " stands twice in one object; the last one counts");
   }
-  return Json::parse(standard.value(), nullptr, false, true);
+  return std::move(builder.document);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): `levels` bounds it.

@@ -26,7 +26,7 @@ struct Findings {
   std::vector<std::string> warnings;
   std::vector<std::string> doubts;  // Causes, for add_doubt.
   std::set<const Json*> seen;
-  std::list<Json> documents;  // Parsed on the way; settings point into them.
+  std::list<JsonDocument> documents;  // Parsed on the way; settings point into them.
 
   [[nodiscard]] bool failed() const { return !error.empty(); }
 
@@ -55,7 +55,7 @@ class Setting {
   // Settings that come with the family tables.
   static Setting built_in(std::string_view text, std::string path, Findings& findings) {
     if (text.empty()) return {nullptr, std::move(path), findings};
-    return {&findings.documents.emplace_back(Json::parse(text, nullptr, false)), std::move(path), findings};
+    return {&findings.documents.emplace_back(parse_json(text, findings.warnings).value()), std::move(path), findings};
   }
 
   [[nodiscard]] const std::string& path() const { return path_; }
