@@ -7,6 +7,7 @@ project(posenc VERSION ${posenc_version} DESCRIPTION "Position encodings for LLM
 
 option(POSENC_DEVELOP "Build posenc's tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(POSENC_INSTALL "Add posenc's install rules" ${PROJECT_IS_TOP_LEVEL})
+option(POSENC_INSTALL_C "Build posenc::c with `all`, and install it with posenc-c.pc" OFF)
 option(POSENC_PLATFORM_TESTS "Of the tests, build only those of tests/platforms" OFF)
 
 include(GNUInstallDirs)
@@ -26,14 +27,24 @@ include(cmake/posencDispatch.cmake)
 posenc_add_dispatch(${PROJECT_SOURCE_DIR}/src)
 include(cmake/posencCuda.cmake)
 
-if(POSENC_INSTALL)
+if(POSENC_DEVELOP)
+  enable_language(C)
+  enable_testing()
+  include(cmake/Dependencies.cmake)
+  include(cmake/Develop.cmake)
+  if(NOT DEFINED POSENC_C_SHARED AND NOT DEFINED BUILD_SHARED_LIBS)
+    set(POSENC_C_SHARED ON)  # So that the tests can see what it exports.
+  endif()
+endif()
+
+include(cmake/posencC.cmake)
+posenc_add_c(${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include ${PROJECT_VERSION})
+
+if(POSENC_INSTALL OR POSENC_INSTALL_C)
   include(cmake/Install.cmake)
 endif()
 
 if(POSENC_DEVELOP)
-  enable_testing()
-  include(cmake/Dependencies.cmake)
-  include(cmake/Develop.cmake)
   if(POSENC_PLATFORM_TESTS)
     add_subdirectory(tests/support)
     add_subdirectory(tests/platforms)

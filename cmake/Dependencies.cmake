@@ -15,8 +15,7 @@ posenc_header_dependency(Eigen3::Eigen eigen https://gitlab.com/libeigen/eigen.g
   3147391d946bb4b6c68edd901f2add6ac1f31f8c)  # 3.4.0
 
 find_package(nlohmann_json 3.10 CONFIG QUIET)
-posenc_header_dependency(nlohmann_json::nlohmann_json json https://github.com/nlohmann/json.git
-  9cca280a4d0ccf0c08f47a99aa71d1b0e52f8d03 include)  # 3.11.3
+posenc_header_dependency(nlohmann_json::nlohmann_json json ${POSENC_PINNED_JSON} include)
 
 find_package(CLI11 CONFIG QUIET)
 posenc_header_dependency(CLI11::CLI11 cli11 https://github.com/CLIUtils/CLI11.git

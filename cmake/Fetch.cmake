@@ -1,6 +1,9 @@
 include_guard()
 include(FetchContent)
 
+# nlohmann/json 3.11.3, for both the command and posenc::c.
+set(POSENC_PINNED_JSON https://github.com/nlohmann/json.git 9cca280a4d0ccf0c08f47a99aa71d1b0e52f8d03 CACHE INTERNAL "")
+
 # Declares a download at a commit, which unlike a tag cannot be moved. POSENC_<NAME>_REPOSITORY and
 # POSENC_<NAME>_COMMIT replace the defaults, as for a mirror. Further arguments go to FetchContent_Declare.
 function(posenc_declare_download name repository commit)

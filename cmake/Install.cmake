@@ -10,11 +10,16 @@ endif()
 
 install(TARGETS posenc EXPORT posenc)
 install(EXPORT posenc NAMESPACE posenc:: FILE posencTargets.cmake DESTINATION ${package_dir})
+set(installs_c 0)
+if(POSENC_INSTALL_C)
+  set(installs_c 1)
+endif()
 configure_package_config_file(cmake/posencConfig.cmake.in posencConfig.cmake INSTALL_DESTINATION ${package_dir})
 write_basic_package_version_file(posencConfigVersion.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES ${PROJECT_BINARY_DIR}/posencConfig.cmake ${PROJECT_BINARY_DIR}/posencConfigVersion.cmake
-  cmake/posencFindXsimd.cmake cmake/posencDispatch.cmake cmake/posencCuda.cmake DESTINATION ${package_dir})
-install(DIRECTORY src/dispatch DESTINATION ${package_dir}/src)
+  cmake/posencFindXsimd.cmake cmake/posencDispatch.cmake cmake/posencC.cmake cmake/Fetch.cmake
+  cmake/posencCuda.cmake DESTINATION ${package_dir})
+install(DIRECTORY src/c src/dispatch DESTINATION ${package_dir}/src)
 
 # The prefix is found from the file's own place, so that an installation can be moved.
 file(RELATIVE_PATH pkg_config_to_prefix ${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
@@ -24,6 +29,19 @@ if(NOT POSENC_BUNDLES_XSIMD)
 endif()
 configure_file(cmake/posenc.pc.in posenc.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/posenc.pc DESTINATION ${CMAKE_INSTALL_DATADIR}/pkgconfig)
+
+if(POSENC_INSTALL_C)
+  set_target_properties(posenc_c PROPERTIES EXCLUDE_FROM_ALL OFF EXPORT_NAME c)
+  install(TARGETS posenc_c EXPORT posenc_c INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(EXPORT posenc_c NAMESPACE posenc:: FILE posencCTargets.cmake DESTINATION ${package_dir})
+
+  file(RELATIVE_PATH pkg_config_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
+  get_target_property(pkg_config_runtime posenc_c POSENC_RUNTIME_LIBRARIES)
+  list(TRANSFORM pkg_config_runtime PREPEND " -l")
+  list(JOIN pkg_config_runtime "" pkg_config_runtime)
+  configure_file(cmake/posenc-c.pc.in posenc-c.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/posenc-c.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endif()
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR TGZ)

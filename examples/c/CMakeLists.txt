@@ -1,0 +1,6 @@
+foreach(name IN ITEMS first layers)
+  add_executable(example_c_${name} ${name}.c)
+  target_link_libraries(example_c_${name} PRIVATE posenc::c m)
+  set_target_properties(example_c_${name} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+  add_test(NAME example.c_${name} COMMAND example_c_${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/gemma-3-4b)
+endforeach()

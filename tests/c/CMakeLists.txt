@@ -1,0 +1,29 @@
+# Optimising the readers takes long, and gains the tests nothing.
+if(NOT POSENC_INSTALL_C)
+  target_compile_options(posenc_c_setup PRIVATE -O0)
+  if(POSENC_SANITIZE)
+    target_compile_options(posenc_c PRIVATE -O0)
+  endif()
+endif()
+
+posenc_add_test(c SOURCES errors_test.cpp memory_test.cpp model_test.cpp same_bits_test.cpp
+  LIBRARIES posenc::c posenc::dispatch posenc_allocation_counter nlohmann_json::nlohmann_json OPTIONS -O0 PORTABLE)
+set_target_properties(c_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_compile_definitions(c_test PRIVATE POSENC_LAYERS_EXAMPLE="$<TARGET_FILE:example_c_layers>")
+add_dependencies(c_test example_c_layers)
+
+# abi.c holds by compiling and linking, as C99 and as C++11.
+configure_file(abi.c abi.cxx COPYONLY)
+add_executable(c99_abi abi.c)
+add_executable(cxx11_abi ${CMAKE_CURRENT_BINARY_DIR}/abi.cxx)
+foreach(program IN ITEMS c99_abi cxx11_abi)
+  target_link_libraries(${program} PRIVATE posenc::c)
+  target_compile_options(${program} PRIVATE -pedantic-errors)
+  set_target_properties(${program} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF CXX_STANDARD 11)
+  add_test(NAME c.${program} COMMAND ${program})
+endforeach()
+
+get_target_property(library_type posenc_c TYPE)
+if(library_type STREQUAL "SHARED_LIBRARY" AND CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
+  add_test(NAME c.exports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_exports.sh $<TARGET_FILE:posenc_c>)
+endif()
