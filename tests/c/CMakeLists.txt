@@ -7,7 +7,8 @@ if(NOT POSENC_INSTALL_C)
 endif()
 
 posenc_add_test(c SOURCES errors_test.cpp memory_test.cpp model_test.cpp same_bits_test.cpp
-  LIBRARIES posenc::c posenc::dispatch posenc_allocation_counter nlohmann_json::nlohmann_json OPTIONS -O0 PORTABLE)
+  LIBRARIES posenc::c posenc::dispatch posenc_allocation_counter nlohmann_json::nlohmann_json
+  OPTIONS -O0 -Wno-missing-field-initializers PORTABLE)  # A member that is left out is 0, as in C.
 set_target_properties(c_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_definitions(c_test PRIVATE POSENC_LAYERS_EXAMPLE="$<TARGET_FILE:example_c_layers>")
 add_dependencies(c_test example_c_layers)
