@@ -34,7 +34,7 @@ static double run_layer(const posenc_layer* layer, const posenc_angles* angles) 
   k.heads = v.heads = kv_heads;
   const posenc_slots to = {.first = first_position, .count = tokens};
 
-  /* An engine sets .weights to the layer's attn_q_norm or attn_k_norm. A model without QK-norm leaves .norm NULL. */
+  /* An engine adds .weights and .count, from attn_q_norm and attn_k_norm. Without QK-norm, leave .norm NULL. */
   const posenc_rms_norm q_norm = {.epsilon = 1e-6F}, k_norm = {.epsilon = 1e-6F};
   const float softmax_scale = (float)(layer->softmax_scale_factor / sqrt((double)dim));
   const posenc_norm_and_scale on_q = {.norm = &q_norm, .factor = softmax_scale}, on_k = {.norm = &k_norm};

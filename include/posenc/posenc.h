@@ -120,7 +120,7 @@ typedef struct posenc_cache {
 typedef struct posenc_rms_norm {
   const void* weights; /* Shared by all heads. If NULL, each is 1. */
   posenc_format type;  /* Of the weights. */
-  int64_t count;       /* Of the weights; it must be the head's dim, which is the default. */
+  int64_t count;       /* Of the weights, if there are any. It must be the head's dim. */
   float epsilon;       /* Default 1e-6. */
   float weight_offset; /* 1 for Gemma's weights in Transformers; a GGUF file has it added already. */
 } posenc_rms_norm;
@@ -170,7 +170,7 @@ typedef struct posenc_rope_info {
 } posenc_rope_info;
 
 /* Rotates `dim` channels (even, at most 4,096), with frequency[i] = base^(-2i / dim) before scaling. `scaling` is NULL,
- * or the JSON of a config.json's rope_scaling or rope_parameters, which may also give mrope_section and rope_theta.
+ * or the JSON of a config.json's rope_scaling or rope_parameters, whose rope_theta, if it has one, replaces `base`.
  * A length that the file has outside the block must be added to it. A key that posenc does not know is an error. */
 posenc_rope* posenc_rope_create(int64_t dim, double base, posenc_pairing pairing, const char* scaling,
                                 posenc_error* error);
@@ -249,7 +249,7 @@ posenc_status posenc_load(const posenc_cache* cache, const posenc_slots* slots, 
 
 /* ---- Keys that are already rotated. In a cache they are quantised again, and no slot may be named twice. ---- */
 
-/* Moves token t from its position p to p + deltas[t]; with _all, every token by one delta. */
+/* Moves token t from its position p to p + deltas[t], from a list; with _all, every token by one delta. */
 posenc_status posenc_rope_shift(const posenc_rope* rope, const posenc_positions* deltas, const posenc_heads* keys,
                                 posenc_error* error);
 posenc_status posenc_rope_shift_all(const posenc_rope* rope, double delta, const posenc_heads* keys,

@@ -210,7 +210,11 @@ inline Cache to_cache(const posenc_cache* cache) noexcept {
 // Norms and factors. Null means none.
 
 inline Status check(const char* /*name*/, const posenc_norm_and_scale* options) noexcept {
-  return options == nullptr || options->norm == nullptr ? Status() : check_element_type("norm", options->norm->type);
+  if (options == nullptr || options->norm == nullptr) return {};
+  if (options->norm->weights != nullptr && options->norm->count == 0) {
+    return Status::error("norm has weights, so its count must be their number, not 0");
+  }
+  return check_element_type("norm", options->norm->type);
 }
 
 inline NormAndScale to_options(const posenc_norm_and_scale* options, const posenc_heads* source) noexcept {
@@ -218,8 +222,7 @@ inline NormAndScale to_options(const posenc_norm_and_scale* options, const posen
   NormAndScale result{.factor = or_default(options->factor, 1),
                       .token_factors = span_of(options->token_factors, source->tokens)};
   if (const posenc_rms_norm* norm = options->norm) {
-    const std::int64_t count = or_default(norm->count, norm->weights == nullptr ? 0 : source->dim);
-    result.norm = RmsNorm{.weights = {norm->weights, static_cast<ElementType>(norm->type), count},
+    result.norm = RmsNorm{.weights = {norm->weights, static_cast<ElementType>(norm->type), norm->count},
                           .epsilon = or_default(norm->epsilon, RmsNorm().epsilon),
                           .weight_offset = norm->weight_offset};
   }

@@ -8,6 +8,17 @@
 using namespace posenc;
 using namespace posenc::c;
 
+namespace {
+
+// {.first = -5, .count = n} looks like a shift by -5, and would be one by -5, -4, -3 and so on.
+Status check_deltas(const posenc_positions* deltas) noexcept {
+  POSENC_CHECK(deltas);
+  if (deltas->type != POSENC_RANGE) return {};
+  return Status::error("deltas must be a list; for one delta, use posenc_rope_shift_all or its _cache form");
+}
+
+}  // namespace
+
 posenc_status posenc_cache_bytes(const posenc_cache* cache, int64_t* bytes, posenc_error* error) {
   return run(error, [&] {
     POSENC_CHECK(cache);
@@ -47,7 +58,7 @@ posenc_status posenc_rope_shift(const posenc_rope* rope, const posenc_positions*
                                 posenc_error* error) {
   return run(error, [&] {
     POSENC_CHECK(rope);
-    POSENC_CHECK(deltas);
+    POSENC_TRY(check_deltas(deltas));
     POSENC_CHECK(keys);
     return with_heads(keys, [&](const auto& view) { return rope->rope.shift(to_positions(deltas), view); });
   });
@@ -66,7 +77,7 @@ posenc_status posenc_rope_shift_cache(const posenc_rope* rope, const posenc_posi
                                       const posenc_cache* cache, const posenc_slots* slots, posenc_error* error) {
   return run(error, [&] {
     POSENC_CHECK(rope);
-    POSENC_CHECK(deltas);
+    POSENC_TRY(check_deltas(deltas));
     POSENC_CHECK(cache);
     POSENC_CHECK(slots);
     return rope->rope.shift(to_positions(deltas), to_cache(cache), to_slots(slots));

@@ -28,3 +28,12 @@ get_target_property(library_type posenc_c TYPE)
 if(library_type STREQUAL "SHARED_LIBRARY" AND CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
   add_test(NAME c.exports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_exports.sh $<TARGET_FILE:posenc_c>)
 endif()
+
+# Written against release 0.2, and never edited.
+foreach(name IN ITEMS c_names gemma_3_gguf)
+  add_executable(api_${name} ../api/v0_2/${name}.c)
+  target_link_libraries(api_${name} PRIVATE posenc::c m)
+  target_compile_options(api_${name} PRIVATE -O0)
+  set_target_properties(api_${name} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+  add_test(NAME api.v0_2.${name} COMMAND api_${name})
+endforeach()

@@ -148,18 +148,25 @@ TEST_F(Calls, OfAngles) {
 }
 
 TEST_F(Calls, OfACache) {
+  const std::array<std::int32_t, 2> list{-1, 4};
+  const posenc_positions deltas{.count = 2, .data = list.data(), .type = POSENC_INT32};
   std::int64_t bytes = 0;
   SWEEP(posenc_cache_bytes, {}, &cache, &bytes);
   EXPECT_EQ(bytes, 4 * 32 * 4);
   SWEEP(posenc_store, {3}, &k, &cache, &slots, &options);
   SWEEP(posenc_load, {}, &cache, &slots, &k);
-  SWEEP(posenc_rope_shift, {}, rope, &at, &k);
+  SWEEP(posenc_rope_shift, {}, rope, &deltas, &k);
   SWEEP(posenc_rope_shift_all, {}, rope, -1.0, &k);
-  SWEEP(posenc_rope_shift_cache, {}, rope, &at, &cache, &slots);
+  SWEEP(posenc_rope_shift_cache, {}, rope, &deltas, &cache, &slots);
   SWEEP(posenc_rope_shift_all_cache, {}, rope, -1.0, &cache, &slots);
   SWEEP(posenc_rope_invert, {}, rope, &at, &k);
   SWEEP(posenc_rescale, {}, rope, rope, &at, &k);
   SWEEP(posenc_rescale_cache, {}, rope, rope, &at, &cache, &slots);
+
+  posenc_rope_shift(rope, &at, &k, &error);
+  EXPECT_TRUE(says(error, POSENC_INVALID_ARGUMENT, "use posenc_rope_shift_all"));
+  posenc_rope_shift_cache(rope, &at, &cache, &slots, &error);
+  EXPECT_TRUE(says(error, POSENC_INVALID_ARGUMENT, "use posenc_rope_shift_all"));
 }
 
 TEST_F(Calls, OfPromptsAndModels) {
@@ -223,6 +230,7 @@ TEST_F(Calls, RefuseBadMembers) {
 
   const std::vector<std::pair<posenc_rms_norm, const char*>> bad_norms{{{.type = 256}, "norm.type is 256"},
                                                                        {{.count = 32}, "null"},
+                                                                       {{.weights = k.data}, "count must be"},
                                                                        {{.weights = k.data, .count = 16}, "16"},
                                                                        {{.epsilon = NAN}, "epsilon"}};
   for (const auto& [norm, words] : bad_norms) {

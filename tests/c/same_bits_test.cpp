@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstring>
 #include <functional>
+#include <posenc/multimodal/prompt.hpp>
 #include <posenc/posenc.hpp>
 #include <thread>
 #include <vector>
@@ -58,6 +59,8 @@ class Twins : public ::testing::Test {
 
   const Range at{100'000, tokens};
   const posenc_positions c_at{100'000, tokens};
+  const Positions deltas = std::span(real).first(tokens);
+  const posenc_positions c_deltas{.count = tokens, .data = real.data(), .type = POSENC_DOUBLE};
   Angles angles;
   const std::unique_ptr<posenc_angles, Free> c_angles = own(posenc_angles_create(0, 0, nullptr));
 
@@ -70,7 +73,8 @@ class Twins : public ::testing::Test {
 
   const NormAndScale options{RmsNorm{{start.data(), ElementType::bf16, 64}, 1e-2F, 1}, 0.125F,
                              std::span(factors).first(tokens)};
-  const posenc_rms_norm c_norm{.weights = start.data(), .type = POSENC_BF16, .epsilon = 1e-2F, .weight_offset = 1};
+  const posenc_rms_norm c_norm{
+      .weights = start.data(), .type = POSENC_BF16, .count = 64, .epsilon = 1e-2F, .weight_offset = 1};
   const posenc_norm_and_scale c_options{&c_norm, 0.125F, factors.data()};
 
   std::unique_ptr<posenc_rope, Free> laid_out(const char* scaling) const {
@@ -97,7 +101,7 @@ TEST_F(Twins, Rope) {
   EXPECT_SAME(posenc_rope_apply_into(c_rope, &c_at, &c_q, &c_v, nullptr, &error), rope.apply_into(at, q, v));
   EXPECT_SAME(posenc_rope_apply_into(c_rope, &c_at, &c_q, &c_v, &c_options, &error),
               rope.apply_into(at, q, v, options));
-  EXPECT_SAME(posenc_rope_shift(c_rope, &c_at, &c_k, &error), rope.shift(at, k));
+  EXPECT_SAME(posenc_rope_shift(c_rope, &c_deltas, &c_k, &error), rope.shift(deltas, k));
   EXPECT_SAME(posenc_rope_shift_all(c_rope, -2.5, &c_k, &error), rope.shift(-2.5, k));
   EXPECT_SAME(posenc_rope_invert(c_rope, &c_at, &c_k, &error), rope.invert(at, k));
   EXPECT_SAME(posenc_rescale(c_plain.get(), c_rope, &c_at, &c_k, &error), rescale(plain, rope, at, k));
@@ -219,7 +223,7 @@ TEST_F(Twins, EveryCache) {
       const std::vector<std::uint16_t> empty = start;
       std::ranges::copy(memory, start.begin());
       EXPECT_SAME(posenc_load(&c_cache, &c_to, &c_v, &error), load(cache, to, v));
-      EXPECT_SAME(posenc_rope_shift_cache(c_rope, &c_at, &c_cache, &c_to, &error), rope.shift(at, cache, to));
+      EXPECT_SAME(posenc_rope_shift_cache(c_rope, &c_deltas, &c_cache, &c_to, &error), rope.shift(deltas, cache, to));
       EXPECT_SAME(posenc_rope_shift_all_cache(c_rope, -7, &c_cache, &c_to, &error), rope.shift(-7.0, cache, to));
       EXPECT_SAME(posenc_rescale_cache(c_rope, c_plain.get(), &c_at, &c_cache, &c_to, &error),
                   rescale(rope, plain, at, cache, to));
