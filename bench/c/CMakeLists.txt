@@ -1,0 +1,1 @@
+posenc_add_benchmark(c SOURCES c_bench.cpp LIBRARIES posenc::c posenc::dispatch)

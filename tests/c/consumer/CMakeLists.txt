@@ -1,0 +1,22 @@
+# A project outside posenc's tree that enables only C, for ./dev c. It takes posenc from GIT_URL or an installation.
+cmake_minimum_required(VERSION 3.21)
+project(consumer C)
+
+if(GIT_URL)
+  include(FetchContent)
+  FetchContent_Declare(posenc GIT_REPOSITORY ${GIT_URL} GIT_TAG main)
+  FetchContent_MakeAvailable(posenc)
+else()
+  find_package(posenc 0.2 REQUIRED)
+endif()
+
+set(CMAKE_C_STANDARD 99)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+enable_testing()
+file(GLOB sources ../abi.c ../../api/v0_2/*.c ../../../examples/c/first.c)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE posenc::c m)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
