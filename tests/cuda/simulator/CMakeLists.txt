@@ -1,0 +1,5 @@
+add_library(posenc_cuda_simulator STATIC arithmetic.cpp runtime.cpp)
+target_include_directories(posenc_cuda_simulator PUBLIC .)
+target_link_libraries(posenc_cuda_simulator PUBLIC posenc::posenc)
+target_compile_options(posenc_cuda_simulator PRIVATE -O1)
+set_target_properties(posenc_cuda_simulator PROPERTIES UNITY_BUILD ON)

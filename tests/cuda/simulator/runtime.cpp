@@ -1,0 +1,247 @@
+#include <cuda_runtime.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <functional>
+#include <utility>
+#include <vector>
+
+#include "simulator.hpp"
+
+namespace posenc::simulator {
+using Task = std::function<void(bool backwards)>;
+}
+
+struct CUgraph_st {
+  std::vector<posenc::simulator::Task> tasks;
+  bool spoilt = false;
+};
+struct CUgraphExec_st : CUgraph_st {};
+struct CUstream_st {
+  std::vector<posenc::simulator::Task> tasks;
+};
+
+namespace posenc::simulator {
+namespace {
+
+struct Allocation {
+  std::byte* data;
+  std::size_t size;
+  cudaMemoryType type;
+};
+
+std::vector<Allocation> live_allocations;
+CUstream_st default_stream;
+CUstream_st thread_stream;
+cudaStream_t captured_stream = nullptr;
+cudaGraph_t captured_graph = nullptr;
+cudaError_t last_error = cudaSuccess;
+
+cudaError_t record(cudaError_t error) { return error == cudaSuccess ? error : last_error = error; }
+
+cudaError_t refuse_if_capturing() {
+  if (captured_graph == nullptr) return cudaSuccess;
+  captured_graph->spoilt = true;
+  return record(cudaErrorStreamCaptureUnsupported);
+}
+
+[[noreturn]] void fault(const char* what) {
+  std::fprintf(stderr, "%s, in block %u and thread %u\n", what, blockIdx.x, threadIdx.x);
+  std::abort();
+}
+
+const Allocation* allocation_with(const void* address, std::size_t size) {
+  for (const Allocation& allocation : live_allocations) {
+    const auto offset = reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(allocation.data);
+    if (offset < allocation.size && size <= allocation.size - offset) return &allocation;
+  }
+  return nullptr;
+}
+
+void protect_device_memory(int protection) {
+  for (const Allocation& allocation : live_allocations) {
+    if (allocation.type == cudaMemoryTypeDevice) mprotect(allocation.data, allocation.size, protection);
+  }
+}
+
+cudaError_t allocate(void** data, std::size_t size, cudaMemoryType type) {
+  if (const cudaError_t error = refuse_if_capturing(); error != cudaSuccess) return error;
+  if (machine.allocation_error != cudaSuccess) return record(machine.allocation_error);
+  *data = mmap(nullptr, size, type == cudaMemoryTypeDevice ? PROT_NONE : PROT_READ | PROT_WRITE,
+               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (*data == MAP_FAILED) return record(cudaErrorMemoryAllocation);
+  live_allocations.push_back({static_cast<std::byte*>(*data), size, type});
+  return cudaSuccess;
+}
+
+cudaError_t enqueue(cudaStream_t stream, Task task) {
+  const bool captured = captured_graph != nullptr && stream == captured_stream;
+  (captured ? captured_graph->tasks : (stream == nullptr ? default_stream : *stream).tasks).push_back(std::move(task));
+  return cudaSuccess;
+}
+
+void run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& thread, bool backwards) {
+  constexpr unsigned most_blocks = 1 << 20;
+  constexpr unsigned at_each_end = 64;
+  gridDim = config.gridDim;
+  blockDim = config.blockDim;
+  for (unsigned block = 0; block < gridDim.x; ++block) {
+    if (gridDim.x > most_blocks && block == at_each_end) block = gridDim.x - at_each_end;
+    blockIdx.x = backwards ? gridDim.x - 1 - block : block;
+    for (unsigned index = 0; index < blockDim.x; ++index) {
+      threadIdx.x = backwards ? blockDim.x - 1 - index : index;
+      thread();
+    }
+  }
+}
+
+}  // namespace
+
+void check_access(const std::byte* address, std::size_t size, Use use) {
+  if (reinterpret_cast<std::uintptr_t>(address) % size != 0) fault("a misaligned address");
+  if (allocation_with(address, size) == nullptr) fault("an address outside device memory");
+  if (machine.trace == nullptr) return;
+  machine.trace->push_back({std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x, address, size, use});
+}
+
+cudaError_t launch(const cudaLaunchConfig_t& config, const std::function<void()>& thread) {
+  if (machine.launch_error != cudaSuccess) return record(machine.launch_error);
+  if (config.gridDim.x == 0 || config.gridDim.x > INT32_MAX || config.blockDim.x == 0 || config.blockDim.x > 1024) {
+    return record(cudaErrorInvalidConfiguration);
+  }
+  return enqueue(config.stream, [=](bool backwards) { run_grid(config, thread, backwards); });
+}
+
+}  // namespace posenc::simulator
+
+namespace simulator = posenc::simulator;
+
+CUstream_st* const cudaStreamPerThread = &simulator::thread_stream;
+
+const char* cudaGetErrorName(cudaError_t error) {
+  constexpr const char* names[] = {"cudaSuccess",
+                                   "cudaErrorInvalidConfiguration",
+                                   "cudaErrorMemoryAllocation",
+                                   "cudaErrorInsufficientDriver",
+                                   "cudaErrorNoDevice",
+                                   "cudaErrorNoKernelImageForDevice",
+                                   "cudaErrorStreamCaptureUnsupported"};
+  return names[error];
+}
+const char* cudaGetErrorString(cudaError_t /*error*/) { return "a simulated error"; }
+cudaError_t cudaGetLastError() { return std::exchange(simulator::last_error, cudaSuccess); }
+
+cudaError_t cudaGetDevice(int* device) {
+  *device = simulator::machine.current_device;
+  return simulator::record(simulator::machine.device_error);
+}
+
+cudaError_t cudaGetDeviceCount(int* count) {
+  *count = 1;
+  return simulator::record(simulator::machine.device_error);
+}
+
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*device*/) {
+  *value = attribute == cudaDevAttrMultiProcessorCount ? simulator::machine.multiprocessors
+                                                       : simulator::machine.threads_per_multiprocessor;
+  return cudaSuccess;
+}
+
+cudaError_t cudaMalloc(void** data, std::size_t size) { return simulator::allocate(data, size, cudaMemoryTypeDevice); }
+
+cudaError_t cudaMallocManaged(void** data, std::size_t size) {
+  return simulator::allocate(data, size, cudaMemoryTypeManaged);
+}
+
+cudaError_t cudaFree(void* data) {
+  if (const simulator::Allocation* const allocation = simulator::allocation_with(data, 1)) {
+    munmap(data, allocation->size);
+    std::erase_if(simulator::live_allocations, [data](const auto& other) { return other.data == data; });
+  }
+  return simulator::refuse_if_capturing();
+}
+
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* data) {
+  const simulator::Allocation* const allocation = simulator::allocation_with(data, 1);
+  attributes->type = allocation == nullptr ? cudaMemoryTypeUnregistered : allocation->type;
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t size, cudaMemcpyKind kind, cudaStream_t stream) {
+  if (simulator::allocation_with(kind == cudaMemcpyHostToDevice ? to : from, size) == nullptr) {
+    simulator::fault("a copy outside device memory");
+  }
+  return simulator::enqueue(stream, [=](bool /*backwards*/) { std::memcpy(to, from, size); });
+}
+
+cudaError_t cudaMemsetAsync(void* data, int value, std::size_t size, cudaStream_t stream) {
+  return simulator::enqueue(stream, [=](bool /*backwards*/) { std::memset(data, value, size); });
+}
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
+  *stream = new CUstream_st;
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+  delete stream;
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  if (const cudaError_t error = simulator::refuse_if_capturing(); error != cudaSuccess) return error;
+  simulator::protect_device_memory(PROT_READ | PROT_WRITE);
+  for (const auto& task : std::exchange((stream == nullptr ? simulator::default_stream : *stream).tasks, {})) {
+    task(false);
+  }
+  simulator::protect_device_memory(PROT_NONE);
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
+  const bool captured = simulator::captured_graph != nullptr && stream == simulator::captured_stream;
+  *status = captured ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*mode*/) {
+  if (stream == nullptr) return simulator::record(cudaErrorStreamCaptureUnsupported);
+  simulator::captured_stream = stream;
+  simulator::captured_graph = new CUgraph_st;
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamEndCapture(cudaStream_t /*stream*/, cudaGraph_t* graph) {
+  *graph = std::exchange(simulator::captured_graph, nullptr);
+  return simulator::record((*graph)->spoilt ? cudaErrorStreamCaptureUnsupported : cudaSuccess);
+}
+
+cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t* /*nodes*/, std::size_t* count) {
+  *count = graph->tasks.size();
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph, unsigned long long /*flags*/) {
+  *executable = new CUgraphExec_st{*graph};
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
+  return simulator::enqueue(stream, [tasks = executable->tasks](bool /*backwards*/) {
+    for (const auto& task : tasks) task(true);
+  });
+}
+
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
+  delete executable;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
+  delete graph;
+  return cudaSuccess;
+}
