@@ -1,4 +1,4 @@
-# The cases in the simulator, on any machine. tools/cuda builds the same cases with nvcc.
+# The cases in the simulator, on any machine. nvcc/ builds the same cases with nvcc.
 if(NOT UNIX)
   return()
 endif()

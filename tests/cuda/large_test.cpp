@@ -49,7 +49,7 @@ TEST_P(Large, ASlotBeyond2To32) {
   const Cache cache{.data = memory.get(), .format = Format::f8_e4m3, .pages = pages, .page_size = 16, .dim = 2};
   const Ropes ropes(2);
   const MirroredHeads source(Format::f32, {1, 1, 2});
-  const Lists last_slot({{pages * 16 - 1}});
+  const Lists last_slot({Numbers{pages * 16 - 1}});
   ASSERT_TRUE(succeeds(run([&](const Queue& on) {
     return gpu_apply_into(ropes.gpu, Range{9, 1}, source.gpu, cache, last_slot.list(), on);
   })));

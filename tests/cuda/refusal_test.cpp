@@ -1,6 +1,7 @@
 // Bad input: what the host refuses, and what only a kernel can find.
 #include <array>
 #include <cstdint>
+#include <posenc/scaling/dynamic_ntk.hpp>
 #include <span>
 #include <type_traits>
 #include <vector>

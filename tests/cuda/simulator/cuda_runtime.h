@@ -86,12 +86,14 @@ cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable);
 cudaError_t cudaGraphDestroy(cudaGraph_t graph);
 
 namespace posenc::simulator {
+cudaError_t check_launch(const cudaLaunchConfig_t& config);
 cudaError_t launch(const cudaLaunchConfig_t& config, const std::function<void()>& thread);
-}
+}  // namespace posenc::simulator
 
 // Arguments are copied at the launch, as CUDA copies them.
 template <class... Parameters, class... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
                                Arguments... arguments) {
+  if (const cudaError_t error = posenc::simulator::check_launch(*config); error != cudaSuccess) return error;
   return posenc::simulator::launch(*config, [=] { kernel(arguments...); });
 }

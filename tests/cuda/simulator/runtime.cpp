@@ -108,11 +108,15 @@ void check_access(const std::byte* address, std::size_t size, Use use) {
   machine.trace->push_back({std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x, address, size, use});
 }
 
-cudaError_t launch(const cudaLaunchConfig_t& config, const std::function<void()>& thread) {
+cudaError_t check_launch(const cudaLaunchConfig_t& config) {
   if (machine.launch_error != cudaSuccess) return record(machine.launch_error);
   if (config.gridDim.x == 0 || config.gridDim.x > INT32_MAX || config.blockDim.x == 0 || config.blockDim.x > 1024) {
     return record(cudaErrorInvalidConfiguration);
   }
+  return cudaSuccess;
+}
+
+cudaError_t launch(const cudaLaunchConfig_t& config, const std::function<void()>& thread) {
   return enqueue(config.stream, [=](bool backwards) { run_grid(config, thread, backwards); });
 }
 

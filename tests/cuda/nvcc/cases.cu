@@ -1,0 +1,5 @@
+// The cases that the simulator runs, as one file, since nvcc takes long to read GoogleTest.
+#include "../apply_test.cpp"
+#include "../cache_test.cpp"
+#include "../large_test.cpp"
+#include "../refusal_test.cpp"
