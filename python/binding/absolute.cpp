@@ -1,0 +1,134 @@
+// Encodings that are added to the embeddings.
+#include "absolute.hpp"
+
+#include "posenc/absolute/learned.hpp"
+#include "posenc/absolute/sinusoidal.hpp"
+#include "positions.hpp"
+#include "scaling.hpp"
+
+namespace posenc::python {
+
+POSENC_CHOICES(SinusoidalLayout, "'interleaved', 'sines_first', 'cosines_first'");
+POSENC_CHOICES(SinusoidalExponent, "'paper', 'fairseq'");
+
+namespace {
+
+template <class Call>
+void on_embeddings(const char* name, nb::handle positions, nb::handle embeddings, const Call& call) {
+  const Batch batch(name, embeddings, Access::write, Order::tokens_dim);
+  const PositionRows at("positions", positions, batch);
+  run_on(batch, [&](const Part& part, const auto& view) { return call(at.positions(part), view); });
+}
+
+// A tensor can be given new memory, so the table is borrowed afresh in each call.
+struct LearnedTable {
+  ArrayArgument table;
+  LearnedOptions options;
+
+  template <class Call>
+  auto use(const Call& call) const {
+    const Array array("table", table, Access::weights);
+    const detail::View rows = array.matrix();
+    return call(checked(with_heads(rows, [&](const auto& view) { return Learned::create(view, options); })), rows);
+  }
+
+  [[nodiscard]] std::int64_t dim() const {
+    return use([](const Learned& learned, const detail::View& /*rows*/) { return learned.dim(); });
+  }
+  [[nodiscard]] std::int64_t length() const {
+    return use([](const Learned& learned, const detail::View& /*rows*/) { return learned.length(); });
+  }
+};
+
+void add_learned(const LearnedTable& self, Where positions, const ArrayArgument& embeddings) {
+  const Batch batch("embeddings", embeddings, Access::write, Order::tokens_dim);
+  const PositionRows at("positions", positions, batch);
+  self.use([&](const Learned& learned, const detail::View& rows) {
+    run_on(batch, [&](const Part& part, const auto& view) {
+      if (part.trial) POSENC_TRY(detail::check_apart("table", rows, "embeddings", batch.view({part.sequence})));
+      return learned.add(at.positions(part), view);
+    });
+  });
+}
+
+void bind_sinusoidal(nb::module_& module) {
+  const SinusoidalOptions defaults;
+  nb::class_<Sinusoidal>(
+      module, "Sinusoidal",
+      "A token at position p gets the sine and cosine of (p + offset) * frequency[i] for each pair i.")
+      .def(
+          "__init__",
+          [](Sinusoidal* self, std::int64_t dim, double base, const Scaling* scaling, SinusoidalLayout layout,
+             SinusoidalExponent exponent, std::int64_t offset, std::optional<std::int64_t> padding_row) {
+            new (self) Sinusoidal(
+                checked(Sinusoidal::create({dim, base, or_none(scaling), layout, exponent, offset, padding_row})));
+          },
+          "dim"_a, "base"_a = defaults.base, "scaling"_a = nb::none(), "layout"_a = defaults.layout,
+          "exponent"_a = defaults.exponent, "offset"_a = defaults.offset, "padding_row"_a = nb::none())
+      .def_prop_ro("dim", &Sinusoidal::dim)
+      .def_prop_ro("frequencies", [](const Sinusoidal& self) { return self.frequencies(); })
+      .def_prop_ro("depends_on_length", &Sinusoidal::depends_on_length)
+      .def(
+          "for_length", [](const Sinusoidal& self, std::int64_t length) { return checked(self.for_length(length)); },
+          "length"_a, "This encoding, pinned to a sequence of `length` tokens.")
+      .def(
+          "add",
+          [](const Sinusoidal& self, Where positions, const ArrayArgument& embeddings) {
+            on_embeddings("embeddings", positions, embeddings, [&](const auto&... all) { return self.add(all...); });
+          },
+          "positions"_a, "embeddings"_a, "Adds each token's row in place, to [tokens, dim] or [batch, tokens, dim].")
+      .def(
+          "fill",
+          [](const Sinusoidal& self, Where positions, const ArrayArgument& table) {
+            on_embeddings("table", positions, table, [&](const auto&... all) { return self.fill(all...); });
+          },
+          "positions"_a, "table"_a, "Overwrites each row of a [tokens, dim] table with that of its position.")
+      .def("__repr__", [](const Sinusoidal& self) {
+        return nb::str("<Sinusoidal of dim {}, with {!r}>").format(self.dim(), self.frequencies());
+      });
+}
+
+}  // namespace
+
+nb::dict keywords(const LearnedOptions& options) {
+  return make_dict("offset"_a = options.offset, "rows"_a = options.rows);
+}
+
+nb::dict keywords(const SinusoidalOptions& options) {
+  return make_dict("dim"_a = options.dim, "base"_a = options.base, "scaling"_a = to_python(options.scaling),
+                   "layout"_a = options.layout, "exponent"_a = options.exponent, "offset"_a = options.offset,
+                   "padding_row"_a = options.padding_row);
+}
+
+void bind_absolute(nb::module_& module) {
+  bind_sinusoidal(module);
+  nb::class_<LearnedTable>(module, "Learned", "A token at position p gets row p + offset of a checkpoint's table.")
+      .def(
+          "__init__",
+          [](LearnedTable* self, const ArrayArgument& table, std::int64_t offset, std::int64_t rows) {
+            const LearnedTable made{table, {offset, rows}};
+            static_cast<void>(made.dim());  // Raises now if the table will not do.
+            new (self) LearnedTable(made);
+          },
+          "table"_a, "offset"_a = LearnedOptions().offset, "rows"_a = LearnedOptions().rows,
+          "Keeps the [rows, width] table, without a copy. If `rows` is not 0, the table must have that many.")
+      .def_prop_ro("dim", &LearnedTable::dim)
+      .def_prop_ro("length", &LearnedTable::length, "The longest sequence that the table serves.")
+      .def("add", add_learned, "positions"_a, "embeddings"_a,
+           "Adds each token's row in place, to [tokens, dim] or [batch, tokens, dim].")
+      .def("__repr__", [](const LearnedTable& self) {
+        return nb::str("<Learned of dim {}, for {} tokens, offset {}>")
+            .format(self.dim(), self.length(), self.options.offset);
+      });
+  module.def(
+      "resize_table",
+      [](const ArrayArgument& source, const ArrayArgument& destination, ResizeAlignment alignment,
+         std::int64_t offset) {
+        between_tables(source, destination,
+                       [&](const auto& from, const auto& to) { return resize_table(from, to, {alignment, offset}); });
+      },
+      "source"_a, "destination"_a, "alignment"_a = ResizeOptions().alignment, "offset"_a = ResizeOptions().offset,
+      "Stretches or shrinks a learned [rows, width] table linearly. Rows before `offset` are copied as they are.");
+}
+
+}  // namespace posenc::python

@@ -1,0 +1,14 @@
+"""Position encodings for LLM inference, in place on NumPy arrays and PyTorch tensors.
+
+    rope = posenc.Rope(dim=128, base=1e6, scaling=posenc.Yarn(factor=4, trained_length=32768))
+    rope.apply(range(tokens), q, k)
+
+Bad values raise ValueError, and wrong types TypeError. `posenc.torch` has a differentiable operator, and patches
+Transformers models.
+"""
+
+from importlib import metadata as _metadata
+
+from posenc._core import *  # noqa: F403
+
+__version__ = _metadata.version("posenc")

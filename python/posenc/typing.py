@@ -1,0 +1,14 @@
+"""The types of posenc's arguments, for annotations."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol, TypeAlias
+
+
+class Array(Protocol):
+    """A NumPy array or a PyTorch tensor on the CPU, or anything else that speaks DLPack."""
+
+    def __dlpack_device__(self) -> Any: ...
+
+
+Positions: TypeAlias = Array | Sequence[float] | Sequence["Positions"]
+"""A range, a list, or an array of integers or float64."""

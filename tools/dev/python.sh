@@ -1,0 +1,72 @@
+# ./dev python. PyTorch comes from conda-forge, whose build for the CPU needs no CUDA.
+
+python_package() {
+  need_build_packages
+  need clang-tidy-19 python3
+  export PIP_ROOT_USER_ACTION=ignore
+  install_once build/python/env install_python_tools python=3.12 'pytorch=2.13.0=cpu_mkl*' pip -- \
+    transformers==5.17.0 ml_dtypes==0.5.4 gguf==0.19.0 pytest==9.2.0 ruff==0.17.8 mypy==2.5.0 \
+    nanobind==3.1.0 scikit-build-core==1.2.1
+  local bin=$PWD/build/python/env/bin
+  build_wheel
+  "$bin/pip" install --quiet --force-reinstall --no-deps build/python/wheel/*.whl
+  if [[ ${1:-} == bench ]]; then bench_package "${@:2}"; elif (($#)); then "$bin/pytest" "$@"; else check_package; fi
+}
+
+check_package() {
+  try_wheel_alone
+  lint_package &
+  local linter=$! failed=0 frozen
+  mapfile -t frozen < <(find tests/api -name '*_test.py')
+  OMP_NUM_THREADS=1 "$bin/pytest" --quiet python/tests "${frozen[@]}" || failed=1
+  wait $linter || failed=1
+  return $failed
+}
+
+bench_package() {
+  # Without its one dependency beside NumPy, which only sends usage statistics.
+  "$bin/pip" install --quiet --no-compile --no-deps openvino==2026.4.1
+  cmake --build build/python/cmake --target one_token >/dev/null
+  "$bin/python" python/bench/rope_bench.py build/python/cmake/one_token "$@"
+}
+
+# install_python_tools FOLDER CONDA_PACKAGE... -- PIP_PACKAGE...
+install_python_tools() {
+  local folder=$1 conda=()
+  while shift && [[ $1 != -- ]]; do conda+=("$1"); done
+  install_conda "$folder" "${conda[@]}"
+  "$folder/bin/pip" install --quiet --no-compile "${@:2}" >&2
+}
+
+build_wheel() {
+  rm -rf build/python/wheel
+  CMAKE_BUILD_PARALLEL_LEVEL=$jobs "$bin/pip" wheel . --quiet --no-deps --no-build-isolation --wheel-dir build/python/wheel \
+    -C build-dir=build/python/cmake -C cmake.define.POSENC_WERROR="${CI:-OFF}" \
+    -C cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
+}
+
+# As a user has it: in a fresh environment with NumPy alone, and outside the checkout.
+try_wheel_alone() (
+  folder=$(mktemp -d)
+  trap 'rm -rf "$folder"' EXIT
+  "$bin/python" -m venv --without-pip "$folder/venv"
+  "$bin/pip" --python "$folder/venv/bin/python" install --quiet --no-compile build/python/wheel/*.whl
+  cp python/tests/with_numpy_alone.py examples/models/llama-2-7b/config.json "$folder"
+  cd "$folder"
+  venv/bin/python with_numpy_alone.py
+  venv/bin/posenc inspect config.json >/dev/null
+)
+
+lint_package() {
+  "$bin/ruff" check --quiet python
+  "$bin/ruff" format --quiet --check python
+  # The source, with the generated stubs beside it.
+  local typed=build/python/typed
+  rm -rf $typed && mkdir -p $typed && cp -r python/posenc $typed && cp build/python/cmake/_core.pyi $typed/posenc
+  "$bin/mypy" --no-error-summary --warn-unused-ignores --cache-dir build/python/mypy \
+    $typed/posenc python/bench/*.py python/tests/typed_usage.py
+  mkdir -p build/python/tidy
+  python3 tools/checks/tidy_units.py build/python/{cmake,tidy}/compile_commands.json python/binding/*.cpp |
+    xargs -d '\n' -n 1 clang-tidy-19 -p build/python/tidy --quiet --config-file=.clang-tidy --extra-arg=-fno-caret-diagnostics
+  echo "python: lint clean"
+}
