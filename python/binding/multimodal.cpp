@@ -22,7 +22,7 @@ namespace {
 constexpr bool names_every_style() {
   for (std::size_t index = 0;; ++index) {
     const std::string_view name = choice_at(Choices<PromptStyle>::list, index);
-    if (prompt_style_name(static_cast<PromptStyle>(index)) != (name.empty() ? "unknown" : name)) return false;
+    if (to_string(static_cast<PromptStyle>(index)) != (name.empty() ? "unknown" : name)) return false;
     if (name.empty()) return true;
   }
 }

@@ -1,10 +1,12 @@
-# v0_1 is code written against release 0.1, and is never edited: if it fails, the change to posenc is wrong.
+# v0_1 and v0_2 are code written against those releases, and are never edited: if one fails, the change to posenc is wrong.
 set(engines llama_3_1.cpp phi_3.cpp deepseek_v3.cpp gemma_3.cpp qwen2_vl.cpp)
 set(names core.cpp rope.cpp scaling.cpp encodings.cpp eigen.cpp hugging_face.cpp)
 list(TRANSFORM engines PREPEND v0_1/)
 list(TRANSFORM names PREPEND v0_1/)
+set(added_in_0_2 qwen3.cpp cache.cpp models.cpp multimodal.cpp diagnose.cpp)
+list(TRANSFORM added_in_0_2 PREPEND v0_2/)
 
-posenc_add_test(api SOURCES ${engines} ${names} misuse_test.cpp
+posenc_add_test(api SOURCES ${engines} ${names} ${added_in_0_2} misuse_test.cpp
   LIBRARIES Eigen3::Eigen nlohmann_json::nlohmann_json OPTIONS -O0 PORTABLE)
 set_target_properties(api_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 

@@ -97,8 +97,7 @@ POSENC_ISA_TAG Status prompt_positions(const PromptRule& rule, std::span<const S
                          size.tokens);
   }
   if (rule.fractional() && std::is_integral_v<detail::ValueOf<Buffer>>) {
-    return Status::error("the prompt style {} has fractions, so the buffer must hold doubles",
-                         prompt_style_name(rule.style));
+    return Status::error("the prompt style {} has fractions, so the buffer must hold doubles", to_string(rule.style));
   }
   if (axis_stride == 0) axis_stride = tokens.count;
   POSENC_TRY(detail::check_length("axis_stride", axis_stride, tokens.count));

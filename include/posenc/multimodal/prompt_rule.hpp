@@ -20,7 +20,7 @@ enum class PromptStyle : std::uint8_t {
 };
 
 /// The style's name as it is spelled in C++; "unknown" for a value that is none of them.
-POSENC_ISA_TAG constexpr const char* prompt_style_name(PromptStyle style) noexcept {
+POSENC_ISA_TAG constexpr const char* to_string(PromptStyle style) noexcept {
   switch (style) {
     case PromptStyle::consecutive:
       return "consecutive";

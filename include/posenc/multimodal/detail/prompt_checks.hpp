@@ -91,8 +91,7 @@ struct SegmentCheck {
 
   Status hears(const char* form) const noexcept {
     if (style != PromptStyle::qwen2_vl && style != PromptStyle::qwen2_5_vl && style != PromptStyle::qwen3_vl) return {};
-    return Status::error("prompt[{}] is {}, but the prompt style {} has no audio", index, form,
-                         prompt_style_name(style));
+    return Status::error("prompt[{}] is {}, but the prompt style {} has no audio", index, form, to_string(style));
   }
 };
 

@@ -110,7 +110,7 @@ inline std::string reach(const LayerPositions& layer) {
 inline std::string prompts(const PromptRule& rule) {
   const bool has_seconds = rule.style == PromptStyle::qwen2_5_vl || rule.style == PromptStyle::qwen2_5_omni ||
                            rule.style == PromptStyle::qwen3_omni;
-  return std::string(prompt_style_name(rule.style)) + " style" +
+  return std::string(to_string(rule.style)) + " style" +
          (has_seconds ? ", " + number(rule.positions_per_second) + " positions a second" : "") +
          (rule.style == PromptStyle::qwen2_5_omni ? ", chunks of " + number(rule.seconds_per_chunk) + " seconds" : "");
 }
