@@ -34,10 +34,11 @@ function(posenc_add_subfolders folder)
   endforeach()
 endfunction()
 
-# posenc_add_test(name SOURCES ... [LIBRARIES ...] [OPTIONS ...] [PORTABLE]) makes <name>_test.
-# PORTABLE leaves out POSENC_ARCH_FLAGS. OPTIONS come last, so they can change the optimisation level.
+# posenc_add_test(name SOURCES ... [LIBRARIES ...] [OPTIONS ...] [PORTABLE] [VARIANT]) makes <name>_test.
+# PORTABLE leaves out POSENC_ARCH_FLAGS. A VARIANT repeats other tests with other flags, so POSENC_QUICK skips it.
+# OPTIONS come last, so they can change the optimisation level.
 function(posenc_add_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "PORTABLE" "" "SOURCES;LIBRARIES;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "PORTABLE;VARIANT" "" "SOURCES;LIBRARIES;OPTIONS")
   add_executable(${name}_test ${arg_SOURCES})
   target_link_libraries(${name}_test PRIVATE
     $<IF:$<BOOL:${arg_PORTABLE}>,posenc::posenc,posenc_native> posenc_test_support GTest::gtest_main ${arg_LIBRARIES})
@@ -48,10 +49,10 @@ function(posenc_add_test name)
   endif()
   if(-ffast-math IN_LIST arg_OPTIONS)
     target_link_options(${name}_test PRIVATE -ffast-math)
-    if(POSENC_SANITIZE)  # Unoptimised, it would only repeat its twin.
-      set_target_properties(${name}_test PROPERTIES EXCLUDE_FROM_ALL ON)
-      return()
-    endif()
+  endif()
+  if(arg_VARIANT AND POSENC_QUICK)
+    set_target_properties(${name}_test PROPERTIES EXCLUDE_FROM_ALL ON)
+    return()
   endif()
   gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endfunction()

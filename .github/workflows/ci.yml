@@ -12,7 +12,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        commands: [test demo, peers lint, sanitize, clang, platforms, windows, package, c, cuda, python]
+        commands: [test demo test-all, peers lint, sanitize, clang, platforms, windows, package, c, cuda, python]
     steps:
       - run: apt-get update && apt-get install -y --no-install-recommends bzip2 ca-certificates git
       - uses: actions/checkout@v4

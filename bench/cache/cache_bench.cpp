@@ -169,7 +169,7 @@ void one_token(benchmark::State& state) {
                   {"cache", [&] { require(rotate_into(angles, layout, k.view, nhd.cache, list)); }},
                   {"cache_hnd", [&] { require(rotate_into(angles, layout, k.view, hnd.cache, list)); }},
                   {"cache_f32", [&] { require(rotate_into(angles, layout, k.view, wide.cache, list)); }},
-{"heads_and_slots", [&] { require(rotate_into(angles, layout, k.view, rows, list)); }}});
+                  {"heads_and_slots", [&] { require(rotate_into(angles, layout, k.view, rows, list)); }}});
 }
 
 // Not a time: the RMS error of cached keys, whose RMS size is 1, after so many shifts by `delta`.

@@ -123,8 +123,8 @@ void measure(std::int64_t tokens) {
   };
   const auto look_up = [&](unsigned threads) {
     return [&, threads] {
-      launch(table_rope<T, heads, dim, pairing == Pairing::interleaved>, tokens, threads, data.get(), positions.get(),
-             table.get());
+      launch(table_rope < T, heads, dim, pairing == Pairing::interleaved >, tokens, threads, data.get(),
+             positions.get(), table.get());
     };
   };
   require_same(data.get(), input, ours, look_up(512));

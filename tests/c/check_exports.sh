@@ -10,5 +10,7 @@ exported() {
   fi
 }
 
-diff <(sed -n 's/^  FUNCTION(\(posenc_[a-z_]*\),.*/\1/p' "$(dirname "$0")/abi.c" | sort) <(exported "$1" | sort)
+listed() { tr -d ' \n' <"$(dirname "$0")/abi.c" | grep -o 'FUNCTION(posenc_[a-z_]*' | cut -d '(' -f 2; }
+
+diff <(listed | sort) <(exported "$1" | sort)
 [[ $1 == *.dll ]] || diff <(echo libposenc_c.so.1) <(objdump -p "$1" | awk '$1 == "SONAME" {print $2}')

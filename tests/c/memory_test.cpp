@@ -58,7 +58,7 @@ TEST(NoMemory, ForModelFiles) {
   const posenc_read_options scaled{.scaling = R"({"rope_type": "yarn", "factor": 4})"};
   starve([&](posenc_error* error) { own(posenc_read(gemma.path.c_str(), &scaled, error)); });
   starve([&](posenc_error* error) { own(posenc_read(POSENC_TEST_DATA "/engine/random", &scaled, error)); });
-  starve([&](posenc_error* error) { own(posenc_read(POSENC_TEST_DATA "/engine", nullptr, error)); });
+  starve([&](posenc_error* error) { own(posenc_read(POSENC_TEST_DATA "/missing", nullptr, error)); });
 }
 
 TEST(NoMemory, ForPublishedConfigs) {

@@ -52,6 +52,7 @@ TEST(Blocks, GiveTheFrequenciesOfTheirModels) {
     ++seen;
     const json config = recorded["config"].value("text_config", recorded["config"]);
     json block = config.value("rope_scaling", config.value("rope_parameters", json()));
+    block.erase("llama_4_scaling_beta");
     for (const char* length : {"max_position_embeddings", "original_max_position_embeddings"}) {
       if (config.contains(length)) block[length] = config[length];
     }

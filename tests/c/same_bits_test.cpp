@@ -233,10 +233,10 @@ TEST_F(Twins, EveryCache) {
 }
 
 TEST_F(Twins, Prompts) {
-  const std::vector<Segment> prompt{Text{3}, Image{2, 3}, Text{1}, Video{4, 2, 2, 0.7, 9}, Text{1}, Audio{5}};
+  const std::vector<Segment> prompt{Text{3}, Image{2, 3}, Text{2}, Video{4, 2, 2, 0.7, 9}, Text{2}, Audio{3}};
   const posenc_segment segments[]{{.tokens = 3}, {.kind = POSENC_SEGMENT_IMAGE, .rows = 2, .columns = 3},
-                                  {.tokens = 1}, {POSENC_SEGMENT_VIDEO, 0, 4, 2, 2, 0.7, 9},
-                                  {.tokens = 1}, {.kind = POSENC_SEGMENT_AUDIO, .tokens = 5}};
+                                  {.tokens = 2}, {POSENC_SEGMENT_VIDEO, 0, 4, 2, 2, 0.7, 9},
+                                  {.tokens = 2}, {.kind = POSENC_SEGMENT_AUDIO, .tokens = 3}};
   const auto check = [&]<class Number>(PromptStyle style, posenc_prompt_style c_style, Number, posenc_list_type type) {
     const PromptRule rule{style, 5, 1};
     const posenc_prompt_rule c_rule{c_style, 5, 1};

@@ -8,4 +8,4 @@ posenc_add_test(config
 set_target_properties(config_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_definitions(config_test PRIVATE POSENC_DOCS="${PROJECT_SOURCE_DIR}/docs")
 
-posenc_add_test(config_fast_math SOURCES refusal_test.cpp LIBRARIES nlohmann_json::nlohmann_json OPTIONS -ffast-math)
+posenc_add_test(config_fast_math SOURCES refusal_test.cpp LIBRARIES nlohmann_json::nlohmann_json OPTIONS -ffast-math VARIANT)

@@ -9,7 +9,7 @@ posenc_add_test(encodings_models SOURCES models_test.cpp
 # One translation unit a variant: most of the time to compile goes into the headers and the kernels.
 set(sources absolute_test.cpp relative_test.cpp refusal_test.cpp)
 posenc_add_test(encodings SOURCES ${sources} LIBRARIES encodings_reference OPTIONS -O2)
-posenc_add_test(encodings_fast_math SOURCES ${sources} LIBRARIES encodings_reference OPTIONS -ffast-math)
+posenc_add_test(encodings_fast_math SOURCES ${sources} LIBRARIES encodings_reference OPTIONS -ffast-math VARIANT)
 set_target_properties(encodings_test encodings_fast_math_test PROPERTIES UNITY_BUILD ON)
 
 # For tools/encodings/check_checkpoints.py.

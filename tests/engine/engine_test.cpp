@@ -159,11 +159,11 @@ TEST(Cache, EachFormatCostsAboutItsPrecision) {
 
 TEST(Cache, SmallShiftsRuinFourBitKeysAndTheRemediesDoNot) {
   const auto measure = [](Index step, CacheStrategy strategy, posenc::Format format = posenc::Format::q4_0) {
-    return sliding_perplexity(Session(embedded(), embedded().rope, {64, strategy, format}), text(160), step);
+    return sliding_perplexity(Session(embedded(), embedded().rope, {128, strategy, format}), text(512), step);
   };
-  const double exact = measure(32, CacheStrategy::pin, posenc::Format::f32);
+  const double exact = measure(64, CacheStrategy::pin, posenc::Format::f32);
   EXPECT_GT(measure(1, CacheStrategy::pin), 1.2 * exact);
-  EXPECT_LT(measure(32, CacheStrategy::pin), 1.1 * exact);
+  EXPECT_LT(measure(64, CacheStrategy::pin), 1.1 * exact);
   EXPECT_LT(measure(1, CacheStrategy::rotate_on_read), 1.1 * exact);
 }
 

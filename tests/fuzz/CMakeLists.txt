@@ -13,3 +13,11 @@ target_compile_options(cache_fuzzer PRIVATE -O0)  # Optimising every instrumente
 add_fuzzer(config nlohmann_json::nlohmann_json)
 add_fuzzer(prompt)
 add_fuzzer(gguf posenc_test_support)
+
+# The library's own sources, so that they are instrumented too.
+add_fuzzer(c nlohmann_json::nlohmann_json)
+file(GLOB c_sources ${PROJECT_SOURCE_DIR}/src/c/*.cpp)
+target_sources(c_fuzzer PRIVATE ${c_sources})
+target_compile_options(c_fuzzer PRIVATE -O0)
+set_target_properties(c_fuzzer PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_source_files_properties(c_fuzzer.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -5,7 +5,7 @@ posenc_add_test(multimodal
   OPTIONS -O0 -fno-exceptions -fno-rtti)
 set_target_properties(multimodal_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
-posenc_add_test(multimodal_fast_math SOURCES prompt_test.cpp LIBRARIES posenc_allocation_counter OPTIONS -ffast-math)
+posenc_add_test(multimodal_fast_math SOURCES prompt_test.cpp LIBRARIES posenc_allocation_counter OPTIONS -ffast-math VARIANT)
 
 # For tools/multimodal/check_checkpoints.py.
 add_library(tower_calls MODULE EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tools/multimodal/tower_calls.cpp)

@@ -41,8 +41,8 @@ inline Result<ModelPositions> read_json(const nlohmann::json& config, const Opti
     Result<detail::JsonDocument> parsed = detail::parse_json(options.scaling, findings.warnings);
     if (!parsed.ok()) return Error{"the given scaling: " + parsed.message()};
     // As in a file, null means no scaling.
-    if (parsed.value().is_null()) static_cast<detail::Json&>(parsed.value()) = detail::Json::object();
-    scaling = &findings.documents.emplace_back(std::move(parsed.value()));
+    if (parsed.value().root.is_null()) parsed.value().root = detail::Json::object();
+    scaling = &findings.documents.emplace_back(std::move(parsed.value())).root;
   }
 
   Result<ModelPositions> positions =
@@ -58,7 +58,7 @@ inline Result<ModelPositions> read_text(std::string_view text, const Options& op
   std::vector<std::string> warnings;
   const Result<detail::JsonDocument> config = detail::parse_json(text, warnings);
   if (!config.ok()) return Error{config.message()};
-  Result<ModelPositions> positions = read_json(config.value(), options);
+  Result<ModelPositions> positions = read_json(config.value().root, options);
   if (positions.ok()) {
     for (std::string& warning : warnings) positions.value().warnings.push_back(std::move(warning));
   }

@@ -252,7 +252,10 @@ static void rotary_models(void) {
   options.strict = 1;
   CHECK(!posenc_read_text(llama, &options, &error) && error.code == POSENC_BAD_MODEL);
 
-  model = read_layer("{\"model_type\": \"llama4_text\"}", NULL, 0);
+  model = read_layer(
+      "{\"model_type\": \"llama4_text\", \"num_hidden_layers\": 4, \"layer_types\": "
+      "[\"chunked_attention\", \"chunked_attention\", \"chunked_attention\", \"full_attention\"]}",
+      NULL, 0);
   CHECK(layer.attention_chunk == 8192 && strcmp(layer.type, "chunked_attention") == 0);
   OK(posenc_model_layer(model, 3, &layer, &error));
   const posenc_positions late = {.first = 8191, .count = 1};

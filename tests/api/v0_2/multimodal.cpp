@@ -64,7 +64,8 @@ TEST(Names, Prompts) {
 
 TEST(Names, VisionTowers) {
   const posenc::VisionTower tower = read_qwen3_vl().vision.value();
-  expect(tower.unsupported.empty() && tower.family == "qwen3_vl_vision" && tower.patch_size == 16 && tower.width == 1024);
+  expect(tower.unsupported.empty() && tower.family == "qwen3_vl_vision" && tower.patch_size == 16 &&
+         tower.width == 1024);
   expect(tower.head_dim == 64 && tower.base == 10000 && tower.ropes.at(0).dim() == 64 && tower.axis_table_rows == 0);
   const posenc::GridTable& table = tower.table.value();
   expect(table.grid == posenc::Grid{.rows = 48, .columns = 48} && tower.patches.merge == 2);

@@ -34,13 +34,13 @@ target_link_libraries(cuda_test PRIVATE kernels GTest::gtest_main)
 gtest_discover_tests(cuda_test TEST_PREFIX cuda. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 
 set(no_gpu "CUDA could not find a device: .*cudaError(InsufficientDriver|NoDevice)")
-foreach(name IN ITEMS decode fused)
-  add_executable(example_${name} ${root}/examples/cuda/${name}.cu)
+foreach(source IN ITEMS examples/cuda/decode.cu examples/cuda/fused.cu tests/api/v0_2/cuda_names.cu)
+  cmake_path(GET source STEM name)
+  add_executable(example_${name} ${root}/${source})
   target_link_libraries(example_${name} PRIVATE posenc::cuda)
   add_test(NAME example.${name} COMMAND example_${name})
   set_tests_properties(example.${name} PROPERTIES SKIP_REGULAR_EXPRESSION ${no_gpu})
 endforeach()
-check_kernels(example_decode)
 
 add_test(NAME cuda.NoGpuIsAnErrorValue COMMAND example_fused)
 set_tests_properties(cuda.NoGpuIsAnErrorValue PROPERTIES
@@ -54,7 +54,6 @@ set_tests_properties(cuda.TheChecksFindEachFault PROPERTIES
 add_executable(cuda_bench ${root}/bench/cuda/cuda_bench.cu)
 target_include_directories(cuda_bench PRIVATE ${root}/bench)
 target_link_libraries(cuda_bench PRIVATE posenc::cuda posenc::dispatch)
-check_kernels(cuda_bench)
 
 add_library(for_pytorch MODULE ${root}/bench/cuda/for_pytorch.cu)
 target_link_libraries(for_pytorch PRIVATE posenc::cuda posenc::dispatch)

@@ -36,21 +36,21 @@ POSENC_INLINE void rotate_rows(const Rotation& rotation, const Stages& stages, c
                                Format in_format, Rows out, Format out_format, const Patch& patch) noexcept {
   const auto copy = [&](std::int64_t first, std::int64_t count) {
     if (count == 0 || (in.data == out.data && in_format == out_format)) return;
-    stages.copy({in.data + bytes_of(in_format, first), out.data + bytes_of(out_format, first), count,
-                          patch.heads, in.stride, out.stride});
+    stages.copy({in.data + bytes_of(in_format, first), out.data + bytes_of(out_format, first), count, patch.heads,
+                 in.stride, out.stride});
   };
   if (angles == nullptr) return copy(0, patch.channels);
 
   const std::int64_t first = first_rotated_channel(rotation.layout, patch.channels, rotation.pairs);
   stages.rotate({.source = in.data + bytes_of(in_format, first),
-                          .destination = out.data + bytes_of(out_format, first),
-                          .source_strides = {.head = in.stride},
-                          .destination_strides = {.head = out.stride},
-                          .heads = patch.heads,
-                          .pairs = rotation.pairs,
-                          .pairing = rotation.layout.pairing,
-                          .cos = angles,
-                          .sin = angles + padded(rotation.pairs)});
+                 .destination = out.data + bytes_of(out_format, first),
+                 .source_strides = {.head = in.stride},
+                 .destination_strides = {.head = out.stride},
+                 .heads = patch.heads,
+                 .pairs = rotation.pairs,
+                 .pairing = rotation.layout.pairing,
+                 .cos = angles,
+                 .sin = angles + padded(rotation.pairs)});
   copy(first == 0 ? 2 * rotation.pairs : 0, patch.channels - 2 * rotation.pairs);
 }
 

@@ -20,7 +20,7 @@ struct NormJob {
   float epsilon = 0;
   float weight_offset = 0;
   const std::byte* weights = nullptr;  // Floats; or null, which leaves out their factor.
-  std::int64_t next_source = 0;  // Bytes from each row to one that a later job reads, which is prefetched.
+  std::int64_t next_source = 0;        // Bytes from each row to one that a later job reads, which is prefetched.
 };
 
 template <Element In>

@@ -163,7 +163,7 @@ class Extender {
     if (!options_.method.empty()) return Error{"give a method or a scaling, not both"};
     auto parsed = parse_json(options_.scaling, warnings);
     if (!parsed.ok()) return Error{"the given scaling: " + parsed.message()};
-    if (!parsed.value().is_null()) block_ = parsed.value();
+    if (!parsed.value().root.is_null()) block_ = parsed.value().root;
     Findings findings;
     const Setting given(&block_, "scaling", findings);
     const Setting type = type_setting({{given}});
@@ -248,14 +248,15 @@ inline Failure check_extensible(const ModelPositions& model) {
 inline Result<ExtendedConfig> extend(std::string_view text, const ExtendOptions& options) {
   POSENC_TRY(check_between("the length", options.length, 1, max_position));
   std::vector<std::string> ignored;  // Reading the result gives them again.
-  const auto original = parse_json(text, ignored);
-  if (!original.ok()) return Error{original.message()};
+  const Result<JsonDocument> parsed = parse_json(text, ignored);
+  if (!parsed.ok()) return Error{parsed.message()};
+  const Json& original = parsed.value().root;
   const Result<ModelPositions> before =
-      hugging_face::read_json(original.value(), {.family = options.family, .strict = options.strict});
+      hugging_face::read_json(original, {.family = options.family, .strict = options.strict});
   if (!before.ok()) return Error{before.message()};
   if (Failure failure = check_extensible(before.value())) return *failure;
 
-  Json config = original.value();
+  Json config = original;
   Result<ConfigEditor> editor = ConfigEditor::open(config, options.family);
   if (!editor.ok()) return Error{editor.message()};
   const std::string& family = before.value().family;
@@ -263,13 +264,13 @@ inline Result<ExtendedConfig> extend(std::string_view text, const ExtendOptions&
   Extender extender(options, before.value(), std::move(editor).value());
   if (Failure failure = extender.choose_scaling()) return *failure;
   const Result<ModelPositions> preview = hugging_face::read_json(
-      original.value(), {.family = options.family, .scaling = extender.block().dump(), .strict = options.strict});
+      original, {.family = options.family, .scaling = extender.block().dump(), .strict = options.strict});
   if (!preview.ok()) return Error{preview.message()};
   if (Failure failure = extender.write(preview.value())) return *failure;
 
   // Families have rules of their own, so only reading the result shows that it means what was asked for.
   const std::string cannot_hold = "the config.json of " + family + " cannot hold this scaling: ";
-  ExtendedConfig result{Rewriter::rewrite(text, original.value(), config), {}, std::move(extender.warnings)};
+  ExtendedConfig result{Rewriter::rewrite(text, original, config), {}, std::move(extender.warnings)};
   Result<ModelPositions> after = hugging_face::read_text(result.text, {.family = options.family});
   const Result<ModelDiff> compared = after.ok() ? diff(preview.value(), after.value()) : Error{after.message()};
   if (!compared.ok()) return Error{cannot_hold + compared.message()};

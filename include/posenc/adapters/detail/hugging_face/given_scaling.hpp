@@ -13,8 +13,8 @@ inline Result<GivenScaling> read_given_scaling(std::string_view text, const Scal
   const Result<JsonDocument> parsed = parse_json(text, findings.warnings);
   if (!parsed.ok()) return Error{"the given scaling: " + parsed.message()};
   const Json trained = target.trained_length ? Json(*target.trained_length) : Json();
-  const Setting object(&parsed.value(), "scaling", findings);
-  const ScalingBlock block{{{object}}, Origin::caller};
+  const Setting object(&parsed.value().root, "scaling", findings);
+  const ScalingBlock block = block_of(object, Origin::caller);
   const ScalingContext context{target.pairs, target.configured_length, target.is_latent,
                                Setting(&trained, "the file's trained length", findings), object.peek("")};
   GivenScaling given{ScalingReader(block, context).read(), object["rope_theta"].above(1)};

@@ -87,10 +87,12 @@ inline void dismantle(Json& json) noexcept {  // NOLINT(misc-no-recursion): max_
 }
 
 // A parsed text. The destructor of a Json that has children allocates, and so aborts when memory has run out.
-struct JsonDocument : Json {
+struct JsonDocument {
   JsonDocument() = default;
   JsonDocument(JsonDocument&&) = default;
-  ~JsonDocument() { dismantle(*this); }
+  ~JsonDocument() { dismantle(root); }
+
+  Json root;
 };
 
 // Builds a JsonDocument. It gets the parser's message without an exception, and sees repeated keys, of which the last
@@ -150,8 +152,8 @@ class JsonBuilder final : public Json::json_sax_t {
     return true;
   }
 
-  std::vector<Json*> open_;  // The objects and lists that have not ended.
-  Json* next_ = &document;   // Where the next value goes.
+  std::vector<Json*> open_;      // The objects and lists that have not ended.
+  Json* next_ = &document.root;  // Where the next value goes.
 };
 
 inline Result<JsonDocument> parse_json(std::string_view text, std::vector<std::string>& warnings) {

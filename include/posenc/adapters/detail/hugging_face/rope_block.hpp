@@ -79,11 +79,9 @@ class RopeBlocks {
   // The base and the share that stand beside the blocks, in a family whose sliding layers have a base of their own.
   [[nodiscard]] RopeBlock outside_of_blocks(const LayerPlan& layer) const {
     const Family& family = model_.family;
-    return {{{{nothing_}}, Origin::file_by_type},
-            model_[slides(layer) ? family.sliding.base_key : family.keys.base],
-            outer_share(),
-            slides(layer) ? family.sliding.base : family.base,
-            !slides(layer) || family.blocks == Blocks::scaled_both};
+    return {block_of(nothing_, Origin::file_by_type),
+            model_[slides(layer) ? family.sliding.base_key : family.keys.base], outer_share(),
+            slides(layer) ? family.sliding.base : family.base, !slides(layer) || family.blocks == Blocks::scaled_both};
   }
 
  private:
@@ -94,7 +92,7 @@ class RopeBlocks {
   [[nodiscard]] RopeBlock of_any_layer(const LayerPlan& layer) const {
     const Setting block = whole_block();
     if (is_by_type(block)) return of_type(layer);
-    return {{{{block}}}, model_[model_.family.keys.base], outer_share(), model_.family.base};
+    return {block_of(block), model_[model_.family.keys.base], outer_share(), model_.family.base};
   }
 
   [[nodiscard]] RopeBlock of_type(const LayerPlan& layer) const {
@@ -106,7 +104,7 @@ class RopeBlocks {
     if (layer.type.empty()) model_["layer_types"].fail(blocks.path() + " is given by layer type, which needs it");
     const Setting block = blocks[layer.type];
     if (!block.given()) block.fail("the model has layers of that type");
-    return {{{{block}}, Origin::file_by_type}, model_["rope_theta"], model_[""], 0, !slides(layer)};
+    return {block_of(block, Origin::file_by_type), model_["rope_theta"], model_[""], 0, !slides(layer)};
   }
 
   [[nodiscard]] RopeBlock of_full_or_sliding(const LayerPlan& layer) const {

@@ -28,7 +28,7 @@ inline Axes read_block_axes(const Setting& block, std::int64_t pairs) {
 // A config.json has max_position_embeddings beside its block. Here the block must bring any length that it needs.
 inline Scaling read_block_scaling(const Setting& block, std::int64_t pairs) {
   const Setting configured = block["max_position_embeddings"];
-  const ScalingBlock keys{{{block}}, Origin::caller};
+  const ScalingBlock keys = block_of(block, Origin::caller);
   const ScalingContext context{pairs, configured.integer(2, max_length).value_or(0), false, block.peek(""),
                                block[trained_length_key]};
   const ScalingRead read = ScalingReader(keys, context).read();
@@ -54,10 +54,13 @@ inline Result<Rope> rope_from_block(RopeOptions options, std::string_view text) 
   Findings findings;
   const Result<JsonDocument> parsed = parse_json(text, findings.warnings);
   if (!parsed.ok()) return Error{"scaling: " + parsed.message()};
-  const Setting block(&parsed.value(), "scaling", findings);
+  const Setting block(&parsed.value().root, "scaling", findings);
   options.base = block["rope_theta"].above(1).value_or(options.base);
   options.scaling = read_block_scaling(block, options.dim / 2);
   options.axes = read_block_axes(block, options.dim / 2);
+  if (const Setting beta = block["llama_4_scaling_beta"]; beta.given()) {
+    beta.fail("that is a factor on the queries, which a rope does not hold; read the model's file, or leave it out");
+  }
   report_unread_keys(block);
   if (findings.failed()) return Error{findings.error};
   if (!findings.doubts.empty()) return Error{findings.doubts.front()};

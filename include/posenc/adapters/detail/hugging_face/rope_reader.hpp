@@ -73,8 +73,8 @@ class RopeReader {
 
   LayerPositions build(const LayerPlan& plan, const RopeBlock& found) {
     const bool is_replaced = new_scaling_.given() && found.takes_new_scaling;
-    ScalingBlock scaling_block = is_replaced ? ScalingBlock{{{new_scaling_}}, Origin::caller} : found.block;
-    if (plan.is_unscaled) scaling_block = {{{blocks_.nothing()}}};
+    ScalingBlock scaling_block = is_replaced ? block_of(new_scaling_, Origin::caller) : found.block;
+    if (plan.is_unscaled) scaling_block = block_of(blocks_.nothing());
     Scope keys = found.block.keys;
     if (is_replaced) keys.objects.insert(keys.objects.begin(), new_scaling_);
     took_new_scaling_ = took_new_scaling_ || is_replaced;

@@ -37,6 +37,9 @@ struct ScalingBlock {
   Origin origin = Origin::file;
 };
 
+// Use this inside another aggregate. With nested braces, g++ 12 frees the block twice if a later member throws.
+inline ScalingBlock block_of(const Setting& object, Origin origin = Origin::file) { return {{{object}}, origin}; }
+
 // What the model around a block adds to its meaning. A family's rules may change it.
 struct ScalingContext {
   std::int64_t pairs = 0;

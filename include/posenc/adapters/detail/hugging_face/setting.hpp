@@ -55,7 +55,8 @@ class Setting {
   // Settings that come with the family tables.
   static Setting built_in(std::string_view text, std::string path, Findings& findings) {
     if (text.empty()) return {nullptr, std::move(path), findings};
-    return {&findings.documents.emplace_back(parse_json(text, findings.warnings).value()), std::move(path), findings};
+    const JsonDocument& parsed = findings.documents.emplace_back(parse_json(text, findings.warnings).value());
+    return {&parsed.root, std::move(path), findings};
   }
 
   [[nodiscard]] const std::string& path() const { return path_; }

@@ -53,7 +53,7 @@ inline RopeBlock deepseek_v4_block(const RopeBlocks& blocks, const LayerPlan& la
     return found;
   }
   const Setting flat = blocks.scaling().is_filled() ? blocks.scaling() : blocks.parameters();
-  found.block = {{{flat.is_filled() && !slides(layer) ? flat : blocks.nothing()}}, Origin::file};
+  found.block = block_of(flat.is_filled() && !slides(layer) ? flat : blocks.nothing());
   found.block_gives_base = false;
   const Setting share = found.block.keys["partial_rotary_factor"];
   if (share.given()) {

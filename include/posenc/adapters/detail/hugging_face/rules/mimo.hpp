@@ -30,9 +30,9 @@ inline RopeBlock mimo_v2_block(const RopeBlocks& blocks, const LayerPlan& layer)
   const bool has_block = blocks.scaling().is_filled() || blocks.parameters().is_filled();
   const Setting flat = has_block ? blocks.whole_block() : blocks.nothing();
   const double usual_base = model.family.default_block.empty() ? model.family.base : 5e6;
-  if (!slides(layer)) return {{{{flat}}}, model["rope_theta"], blocks.outer_share(), usual_base};
+  if (!slides(layer)) return {block_of(flat), model["rope_theta"], blocks.outer_share(), usual_base};
   const Setting base = model["swa_rope_theta"].or_else(flat["rope_theta"]).or_else(model["rope_theta"]);
-  return {{{{blocks.nothing()}}}, base, flat["partial_rotary_factor"].or_else(blocks.outer_share()), 1e4, false};
+  return {block_of(blocks.nothing()), base, flat["partial_rotary_factor"].or_else(blocks.outer_share()), 1e4, false};
 }
 
 }  // namespace posenc::detail::rules
