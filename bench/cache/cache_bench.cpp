@@ -94,7 +94,10 @@ void qwen3_step(benchmark::State& state, std::int64_t tokens) {
     require(qwen3().angles(positions, angles));
     layer();
   };
-  std::vector<Contender> contenders{{"posenc", whole}, {"angles_reused", layer}};
+  const auto floor = [&] {
+    for (Activations* each : {&q, &k}) floor_pass(each->values.data(), each->values.size() * sizeof(float));
+  };
+  std::vector<Contender> contenders{{"posenc", whole}, {"angles_reused", layer}, {"floor", floor}};
   if (const auto ggml = ggml_step({tokens, q.values.data(), k.values.data(), weights.data(), positions.data(),
                                    list.data(), theirs.cache.data, slot_count})) {
     whole();

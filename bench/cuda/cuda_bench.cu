@@ -100,7 +100,7 @@ template <class T, Pairing pairing>
 void measure(std::int64_t tokens) {
   const Result<cuda::Rope> rope =
       cuda::Rope::create(Rope::create({.dim = dim, .base = base, .layout = {pairing}}).value());
-  if (!rope.ok()) require(rope.status());
+  require(rope);
 
   std::vector<T> input(static_cast<std::size_t>(tokens * heads * dim));
   for (std::size_t i = 0; i < input.size(); ++i) input[i] = static_cast<T>(static_cast<float>(i % 101) / 50 - 1);

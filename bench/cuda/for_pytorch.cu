@@ -8,7 +8,7 @@
 extern "C" const posenc::cuda::Rope* create(int dim, double base) {
   const posenc::Result<posenc::cuda::Rope> rope =
       posenc::cuda::Rope::create(posenc::Rope::create({.dim = dim, .base = base}).value());
-  if (!rope.ok()) posenc::bench::require(rope.status());
+  posenc::bench::require(rope);
   return new posenc::cuda::Rope(rope.value());
 }
 

@@ -6,10 +6,11 @@
 
 namespace posenc::bench {
 
-// A refused call is fast, and must not be timed as if it had worked.
-inline void require(const Status& status) {
-  if (status.ok()) return;
-  std::fprintf(stderr, "%s\n", status.message().c_str());
+// Of a Status or a Result. A refused call is fast, and must not be timed as if it had worked.
+template <class Outcome>
+void require(const Outcome& outcome) {
+  if (outcome.ok()) return;
+  std::fprintf(stderr, "%s\n", outcome.message().c_str());
   std::abort();
 }
 

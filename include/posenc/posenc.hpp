@@ -1,5 +1,5 @@
-// Every encoding, and the caches; it needs only xsimd. What runs once for a model or a prompt is included apart, to keep
-// an engine's files quick to compile: the adapters, prompt coordinates, vision towers and the LongRoPE search.
+// Every encoding, and the caches; it needs only xsimd. What runs once for a model or a prompt is included apart, to
+// keep an engine's files quick to compile: the adapters, prompt coordinates, vision towers and the LongRoPE search.
 #pragma once
 
 #include "posenc/absolute/learned.hpp"

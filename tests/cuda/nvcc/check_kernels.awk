@@ -42,6 +42,8 @@ function width(instruction, bits) {
 
 /\.entry / { kernel = $0; expect_widths(); ++read; next }
 { instruction = $1 ~ /^@/ ? $2 : $1; sub(/^\{/, "", instruction) }
+# Before sm_89, CUDA rounds to fp8 by way of a double. A subnormal float that is flushed there gives the same zero.
+instruction == "cvt.ftz.f64.f32" { next }
 instruction ~ /\.(ftz|approx)/ || instruction ~ /^(mul|add|sub)\.f32$/ { fault("arithmetic") }
 instruction ~ /^(shfl|bar|barrier|atom|red)\./ || instruction ~ /\.shared/ { fault("cooperation") }
 # Positions, slots, scales and rates are read-only loads, and the error flag is one 64-bit store.

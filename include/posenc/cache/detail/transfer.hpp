@@ -242,21 +242,21 @@ class TiledTransfer {
   std::byte* to_token_ = nullptr;
 };
 
-// Not inlined, so that narrow heads do not pay for the widest: 24 KiB of stack against 64.
-template <std::int64_t widest, std::int64_t tile_channels>
+// Not inlined, so that narrow heads do not pay for the widest: 16 KiB of stack against 64.
+template <std::int64_t channels>
 POSENC_OUTLINE void run_in_tiles(const Transfer& transfer) noexcept {
-  static_assert(widest <= tile_channels && tile_channels <= max_tile_channels);
-  alignas(64) float angles[widest];
-  alignas(64) float weights[widest];
-  alignas(64) float tile[tile_channels];
-  alignas(64) float staging[tile_channels];
-  TiledTransfer(transfer, {angles, weights, tile, staging, tile_channels}).run();
+  static_assert(channels <= max_tile_channels);
+  alignas(64) float angles[channels];
+  alignas(64) float weights[channels];
+  alignas(64) float tile[channels];
+  alignas(64) float staging[channels];
+  TiledTransfer(transfer, {angles, weights, tile, staging, channels}).run();
 }
 
 POSENC_INLINE void run_transfer(const Transfer& transfer) noexcept {
   constexpr std::int64_t narrow = 1024;
-  if (transfer.from.dim <= narrow) return run_in_tiles<narrow, 2 * narrow>(transfer);
-  run_in_tiles<max_head_dim, max_head_dim>(transfer);
+  if (transfer.from.dim <= narrow) return run_in_tiles<narrow>(transfer);
+  run_in_tiles<max_head_dim>(transfer);
 }
 
 POSENC_END_ISA

@@ -11,11 +11,13 @@
 #define POSENC_FLATTEN [[gnu::flatten]]
 #define POSENC_COLD [[gnu::cold, gnu::noinline]]
 #define POSENC_PREFETCH(address) __builtin_prefetch(address)
+#define POSENC_PREFETCH_TO_L2(address) __builtin_prefetch(address, 0, 1)
 #else
 #define POSENC_INLINE inline
 #define POSENC_FLATTEN
 #define POSENC_COLD
 #define POSENC_PREFETCH(address) static_cast<void>(address)
+#define POSENC_PREFETCH_TO_L2(address) static_cast<void>(address)
 #endif
 
 #if defined(__GNUC__)

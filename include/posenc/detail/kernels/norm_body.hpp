@@ -54,29 +54,26 @@ struct Body<NormKernel<In>> {
     }
   }
 
-  // In the first four lanes.
+  // In the first four lanes. One row after another, since the hardware prefetcher does not follow four at once.
   template <class V>
   POSENC_INLINE static V sums_of_squares(const Four& four, std::int64_t channels) noexcept {
-    V sums[4] = {V(0.F), V(0.F), V(0.F), V(0.F)};
-    V more[4] = {V(0.F), V(0.F), V(0.F), V(0.F)};
-    const auto add = [&four](V(&to)[4], std::int64_t channel) {
-      POSENC_UNROLL
-      for (std::int64_t i = 0; i < 4; ++i) {
-        const V values = in_register(load<V, In>(four.source[i] + channel * size_of<In>));
-        to[i] = multiply_add(values, values, to[i]);
-      }
-    };
-    std::int64_t channel = 0;
-    for (; channel + 2 * lanes<V> <= channels; channel += 2 * lanes<V>) {
-      add(sums, channel);
-      add(more, channel + lanes<V>);
-    }
-    if (channel + lanes<V> <= channels) {
-      add(sums, channel);
-      channel += lanes<V>;
-    }
+    const std::int64_t channel = channels - channels % lanes<V>;
+    V sums[4];
     POSENC_UNROLL
-    for (std::int64_t i = 0; i < 4; ++i) sums[i] = sums[i] + more[i];
+    for (std::int64_t i = 0; i < 4; ++i) {
+      const auto add = [row = four.source[i]](V sum, std::int64_t first) {
+        const V values = in_register(load<V, In>(row + first * size_of<In>));
+        return multiply_add(values, values, sum);
+      };
+      V even(0.F);
+      V odd(0.F);
+      std::int64_t first = 0;
+      for (; first + lanes<V> < channel; first += 2 * lanes<V>) {
+        even = add(even, first);
+        odd = add(odd, first + lanes<V>);
+      }
+      sums[i] = (first < channel ? add(even, first) : even) + odd;
+    }
     const V whole = reduce_four(sums, [](V a, V b) { return a + b; });
     if (channel == channels) [[likely]]
       return whole;
@@ -94,10 +91,11 @@ struct Body<NormKernel<In>> {
   template <bool weighted, class V>
   POSENC_INLINE static void scale(const NormJob& job, const Four& four, std::int64_t channel) noexcept {
     for (; channel + lanes<V> <= job.channels; channel += lanes<V>) {
-      // The stages take turns, so without this the memory would idle while all but the first run.
+      // The stages take turns, so without this the memory would idle while all but the first run. L1 can wait for
+      // too few lines at once, so a prefetch into it would stall.
       if (channel * size_of<In> % 64 == 0) {
         POSENC_UNROLL
-        for (const std::byte* row : four.source) POSENC_PREFETCH(row + job.next_source + channel * size_of<In>);
+        for (const std::byte* row : four.source) POSENC_PREFETCH_TO_L2(row + job.next_source + channel * size_of<In>);
       }
       V weights(1.F);
       if constexpr (weighted) weights = V(job.weight_offset) + load_bytes<V>(job.weights + channel * size_of<float>);

@@ -1,4 +1,4 @@
-// Rounding to bfloat16 with AVX-512BW's 16-bit arithmetic; avx2.hpp explains it.
+// Rounding to bfloat16 and fp8 with AVX-512BW's 16-bit arithmetic; avx2.hpp explains both.
 #pragma once
 
 #include <immintrin.h>
@@ -30,6 +30,23 @@ POSENC_INLINE void store_two_as_bfloat16(void* first, void* second, Two<V> value
                                     _mm512_permutex2var_epi64(a, _mm512_setr_epi64(0, 2, 4, 6, 8, 10, 12, 14), b));
   _mm256_storeu_si256(static_cast<__m256i*>(first), _mm512_castsi512_si256(both));
   _mm256_storeu_si256(static_cast<__m256i*>(second), _mm512_extracti64x4_epi64(both, 1));
+}
+
+template <int mantissa_bits, WithLanes<16> I>
+POSENC_INLINE void store_fp8_codes(std::byte* address, const Block<I>& rounded, const Block<I>& signs,
+                                   int least_exponent, int largest_code) noexcept {
+  constexpr int shift = 7 - mantissa_bits;
+  const __m512i weights = _mm512_set1_epi32(0x1'0000 + (1 << shift));
+  const __m512i sums =
+      _mm512_packs_epi32(_mm512_madd_epi16(rounded.parts[0], weights), _mm512_madd_epi16(rounded.parts[1], weights));
+  const __m512i sizes =
+      _mm512_srli_epi16(_mm512_sub_epi16(sums, _mm512_set1_epi16(static_cast<short>(least_exponent << 7))), shift);
+  const __m512i negative = _mm512_srli_epi16(_mm512_packs_epi32(signs.parts[0], signs.parts[1]), 8);
+  const __m512i codes = _mm512_or_si512(_mm512_min_epu16(sizes, _mm512_set1_epi16(static_cast<short>(largest_code))),
+                                        _mm512_and_si512(negative, _mm512_set1_epi16(0x80)));
+  const __m256i in_order = _mm256_setr_epi32(0, 2, 4, 6, 1, 3, 5, 7);
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(address),
+                      _mm256_permutevar8x32_epi32(_mm512_cvtepi16_epi8(codes), in_order));
 }
 
 POSENC_END_KERNELS
