@@ -48,7 +48,7 @@ template <class Handle, class Make>
 Handle* create(posenc_error* error, const Make& make, posenc_status failure = POSENC_INVALID_ARGUMENT) noexcept {
   Handle* handle = nullptr;
   run_guarded(error, failure, make, [&handle](auto& value) {
-    handle = new Handle{std::move(value)};
+    handle = new Handle{std::move(value)};  // NOLINT(bugprone-unhandled-exception-at-new): run_guarded catches it.
     return Status();
   });
   return handle;

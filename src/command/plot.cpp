@@ -200,8 +200,9 @@ std::optional<Error> add_model(Chart& chart, const NamedModel& named, const Sele
 
 // Baselines come first, to lie under the other lines. One that would repeat a line is left out.
 void settle_baselines(std::vector<Series>& series) {
-  const auto baselines = std::ranges::stable_partition(series, [](const Series& one) { return !one.is_baseline; });
-  std::vector<Series> settled(series.begin(), baselines.begin());
+  std::vector<Series> settled;
+  std::vector<Series> baselines;
+  for (Series& one : series) (one.is_baseline ? baselines : settled).push_back(std::move(one));
   std::ptrdiff_t kept = 0;
   for (const Series& baseline : baselines) {
     const auto is_same = [&baseline](const Series& other) { return have_same_wavelengths(baseline, other); };

@@ -119,7 +119,7 @@ class CArguments {
 
   // One of `usual`, with any text put in at some place.
   const char* text(std::initializer_list<const char*> usual) {
-    std::string made = input_.PickValueInArray(usual);
+    std::string made = usual.begin()[input_.ConsumeIntegralInRange<std::size_t>(0, usual.size() - 1)];
     const auto place = input_.ConsumeIntegralInRange<std::size_t>(0, made.size());
     if (rarely()) made.insert(place, input_.ConsumeRandomLengthString(64));
     const std::string* kept = keep(made);

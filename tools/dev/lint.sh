@@ -6,6 +6,7 @@ lint() {
   ((${#files[@]})) || mapfile -t files < <(find include src python tests bench examples tools -type f 2>/dev/null | sort)
   for file in "${files[@]}"; do
     case $file in
+      include/*/detail/*.hpp) cpp+=("$file") ;;
       include/*.hpp) cpp+=("$file") && headers+=("$file") ;;
       # ./dev python gives the binding to clang-tidy, which cannot parse the CUDA toolkit's headers.
       *.hpp | *.h | *.cc | *.cuh | *.cu | python/*.cpp) cpp+=("$file") ;;
@@ -45,7 +46,7 @@ lint_headers_alone() {
   printf '%s\n' "${headers[@]}" | xargs -r -P "$jobs" -I HEADER g++ -std=c++20 -fsyntax-only -fno-exceptions -fno-rtti \
     -Iinclude "${eigen% }" "${peers[@]}" -include HEADER -x c++ /dev/null
   # Under C++17, a public header gives one error, which says that C++20 is needed.
-  printf '%s\n' "${headers[@]}" | grep -v '/detail/\|version.hpp' | xargs -r -P "$jobs" -I HEADER sh -c '
+  printf '%s\n' "${headers[@]}" | grep -v version.hpp | xargs -r -P "$jobs" -I HEADER sh -c '
     errors=$(g++ -std=c++17 -fsyntax-only "$@" -include "$0" -x c++ /dev/null 2>&1 | grep error: | cut -d " " -f 2-6)
     [ "$errors" = "fatal error: posenc needs C++20:" ] || { echo "$0 under C++17: $errors" | head -n 3; exit 1; }
   ' HEADER -Iinclude "${eigen% }" "${peers[@]}"

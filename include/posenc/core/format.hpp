@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "posenc/core/detail/compiler.hpp"
+
 namespace posenc {
 
 /// How a Cache holds a value. Each is made from the f32 result, with one rounding to nearest.

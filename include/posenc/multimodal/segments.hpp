@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <variant>
 
+#include "posenc/core/detail/compiler.hpp"
+
 namespace posenc {
 
 /// Text, with every marker around an image, a video or audio, such as <|vision_start|>, and every timestamp.

@@ -1,6 +1,7 @@
 // What a launch gives its kernel: plain data, checked on the host.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -82,8 +83,7 @@ enum class Access : std::uint8_t {
 
 // Values in a vector. The wider format takes 16 bytes, so that neighbouring threads leave no gap on either side.
 template <Access access, Format one, Format other>
-inline constexpr int width_of =
-    access == Access::narrow ? 1 : 16 / (value_bytes<one> > value_bytes<other> ? value_bytes<one> : value_bytes<other>);
+inline constexpr int width_of = access == Access::narrow ? 1 : 16 / (std::max)(value_bytes<one>, value_bytes<other>);
 
 // Thread (token * groups + group) * lanes + lane takes heads group, group + groups, ... of its token. So the threads
 // of a warp cover neighbouring heads from end to end, at every step.

@@ -61,7 +61,8 @@ struct Body<NormKernel<In>> {
     V sums[4];
     POSENC_UNROLL
     for (std::int64_t i = 0; i < 4; ++i) {
-      const auto add = [row = four.source[i]](V sum, std::int64_t first) {
+      const std::byte* const row = four.source[i];
+      const auto add = [row](V sum, std::int64_t first) {
         const V values = in_register(load<V, In>(row + first * size_of<In>));
         return multiply_add(values, values, sum);
       };

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <numbers>
 #include <optional>
+#include <tuple>
 #include <vector>
 
 #include "posenc/core/limits.hpp"
@@ -115,8 +116,9 @@ class AngleFitter {
         levers.push_back({sample, true, *position - *origin, std::abs(*position) + std::abs(*origin)});
       }
     }
-    std::stable_sort(levers.begin(), levers.end(),
-                     [](const Lever& a, const Lever& b) { return std::abs(a.arm) < std::abs(b.arm); });
+    // Not stable_sort, of which clang warns in g++ 12's library.
+    std::ranges::sort(levers, {},
+                      [](const Lever& one) { return std::tuple(std::abs(one.arm), one.sample, one.from_anchor); });
     return levers;
   }
 

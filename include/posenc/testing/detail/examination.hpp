@@ -74,7 +74,7 @@ class Examination {
     find_unrotated_gain(response_, model_, faults_);
 
     const std::size_t spoiled = channels.size() - mark_rotations(response_, bfloat16.value_error());
-    if (const std::optional<Fault> mistake = formula_mistake(response_, model_)) {
+    if (std::optional<Fault> mistake = formula_mistake(response_, model_)) {
       if (mistake->kind != FaultKind::other) return mistake;
       cause_ = mistake->message;
       return std::nullopt;

@@ -22,10 +22,11 @@ struct Dial {
 // Reads the dials as a gas meter is read, slowest first. `dials` has the fastest first.
 inline double read_dials(const std::vector<Dial>& dials, double noise) {
   Interval position;
-  for (auto dial = dials.rbegin(); dial != dials.rend(); ++dial) {
-    const auto [frequency, radius] = dial->frequency;
+  for (std::size_t left = dials.size(); left > 0; --left) {
+    const Dial& dial = dials[left - 1];
+    const auto [frequency, radius] = dial.frequency;
     if (4 * radius >= std::abs(frequency) || (position.known() && position.radius * std::abs(frequency) > 2)) continue;
-    const double estimate = position.middle + wrapped(dial->angle - frequency * position.middle) / frequency;
+    const double estimate = position.middle + wrapped(dial.angle - frequency * position.middle) / frequency;
     const double error = (noise + std::abs(estimate) * radius) / std::abs(frequency);
     if (error < position.radius) position = {estimate, error};
   }
@@ -125,6 +126,7 @@ inline std::vector<Offsets> offset_candidates(const AngleFitter& fitter, std::si
   }
   for (const double sign : {1, -1}) {
     std::vector<Interval> frequencies;
+    frequencies.reserve(fitter.expected.size());
     for (const ExpectedPair& pair : fitter.expected) frequencies.push_back({sign * pair.frequency, 0});
     add_from(frequencies, usual);
   }

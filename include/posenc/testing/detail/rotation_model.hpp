@@ -50,6 +50,7 @@ struct ChannelPair {
 
 inline std::vector<ChannelPair> channel_pairs(Pairing pairing, std::size_t start, std::size_t width) {
   std::vector<ChannelPair> pairs;
+  pairs.reserve(width / 2);
   for (std::size_t pair = 0; pair < width / 2; ++pair) {
     pairs.push_back(pairing == Pairing::half ? ChannelPair{start + pair, start + pair + width / 2}
                                              : ChannelPair{start + 2 * pair, start + 2 * pair + 1});
