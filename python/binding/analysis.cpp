@@ -46,11 +46,14 @@ void bind_analysis(nb::module_& module) {
                    POSENC_FIELD(PairBand, reaches_unseen_angles));
   module.def(
       "analyze_bands",
-      [](const Rope& rope, std::int64_t trained_length, std::int64_t length, double factor) {
-        return checked(analyze_bands(rope, {trained_length, length, factor}));
+      [](const Rope& rope, std::int64_t trained_length, std::int64_t length, double factor, double base_ratio) {
+        return checked(analyze_bands(rope, {trained_length, length, factor, base_ratio}));
       },
       "rope"_a, "trained_length"_a, "length"_a, "factor"_a = BandOptions().factor,
-      "One PairBand a pair, at this length. `factor` is the stretch of a fully interpolated pair; 0 for the largest.");
+      "base_ratio"_a = BandOptions().base_ratio,
+      "One PairBand per pair, at this length. `factor` is the stretch of a fully interpolated pair; 0 for the "
+      "largest.\n"
+      "`base_ratio` is the Rope's base over the one that the model was trained with.");
 
   nb::class_<QueryTemperature> temperature(
       module, "QueryTemperature",

@@ -112,7 +112,14 @@ def test_bad_files(folder):
 
 
 def test_added_encodings_are_keyword_arguments():
-    assert len(posenc.Alibi(**posenc.read_json({"model_type": "bloom", "n_head": 12, "hidden_size": 96}).added.alibi).slopes) == 12
+    assert (
+        len(
+            posenc.Alibi(
+                **posenc.read_json({"model_type": "bloom", "n_head": 12, "hidden_size": 96}).added.alibi
+            ).slopes
+        )
+        == 12
+    )
     t5 = posenc.read_json({"model_type": "t5"})
     assert posenc.RelativeBuckets(**t5.encoder.buckets).bucket(1) == 17
     assert posenc.RelativeBuckets(**t5.added.buckets).bucket(1) == 0

@@ -20,6 +20,7 @@ class Table:
     rope: str
     pairs: int
     pin: bool
+    backwards: bool
     arrangement: Arrangement
     stays_float32: bool
 
@@ -27,13 +28,16 @@ class Table:
     def of(rope: posenc.Rope, length: int | None, arrangement: Arrangement, stays_float32: bool) -> "Table":
         pinned = rope if length is None else rope.for_length(length)
         pin = length is None and rope.depends_on_length
-        return Table(encode(pinned), rope.dim // 2, pin, arrangement, stays_float32)
+        backwards = pinned.frequencies.values[0] < 0
+        return Table(encode(pinned), rope.dim // 2, pin, backwards, arrangement, stays_float32)
 
     def __call__(self, x: torch.Tensor, position_ids: torch.Tensor) -> Any:
         """position_ids are [batch, tokens], or [axes, batch, tokens]."""
         by_axis = position_ids if position_ids.ndim == 3 else position_ids[None]
         table = export_table(_exact(by_axis.flatten(1)), self.rope, self.pairs, self.pin)
         table = table.unflatten(1, by_axis.shape[1:]).to(x.device)
+        if self.backwards:  # NanoChat's attention changes the sine's sign itself.
+            table = torch.stack((table[0], -table[1]))
         if self.arrangement == "complex":
             return torch.complex(table[0], table[1])
         if not self.stays_float32:
