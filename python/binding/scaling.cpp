@@ -42,6 +42,11 @@ void policy(nb::module_& module, const char* name, const char* doc, const Field<
         },
         "length"_a, "The fixed policy that holds at this length.");
   }
+  if constexpr (std::same_as<Settings, Yarn>) {
+    type.def_prop_ro(
+        "softmax_scale_factor", [](const Policy<Yarn>& self) { return self.softmax_scale_factor(); },
+        "What DeepSeek puts on the softmax scale: m(mscale_all_dim)^2.");
+  }
   policy_casts.push_back(cast_if_stored<Settings>);
 }
 

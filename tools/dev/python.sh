@@ -16,9 +16,8 @@ python_package() {
 check_package() {
   try_wheel_alone
   lint_package &
-  local linter=$! failed=0 frozen
-  mapfile -t frozen < <(find tests/api -name '*_test.py')
-  OMP_NUM_THREADS=1 "$bin/pytest" --quiet python/tests "${frozen[@]}" || failed=1
+  local linter=$! failed=0
+  OMP_NUM_THREADS=1 "$bin/pytest" --quiet || failed=1
   wait $linter || failed=1
   return $failed
 }
@@ -58,8 +57,8 @@ try_wheel_alone() (
 )
 
 lint_package() {
-  "$bin/ruff" check --quiet python
-  "$bin/ruff" format --quiet --check python
+  "$bin/ruff" check --quiet python tests/api
+  "$bin/ruff" format --quiet --check python tests/api
   # The source, with the generated stubs beside it.
   local typed=build/python/typed
   rm -rf $typed && mkdir -p $typed && cp -r python/posenc $typed && cp build/python/cmake/_core.pyi $typed/posenc

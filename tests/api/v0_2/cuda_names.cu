@@ -68,7 +68,8 @@ int main() {
   const posenc::cuda::DevicePositions coordinates{one, seven, one};
   CHECK(three_axes.apply(coordinates, q, stream).ok() && is_at(q.data(), 17));
 
-  const posenc::Heads<posenc::Float16> half = posenc::Heads(managed({__float2half(1), __float2half(0)}), {1, 1, 2});
+  const posenc::Heads<posenc::Float16> half =
+      posenc::Heads(managed({__ushort_as_half(0x3C00), __ushort_as_half(0)}), {1, 1, 2});
   const posenc::Heads<posenc::BFloat16> brain =
       posenc::Heads(managed({__float2bfloat16(1), __float2bfloat16(0)}), {1, 1, 2});
   CHECK(gpu.apply(one, half, brain, stream).ok() && cudaStreamSynchronize(stream) == cudaSuccess);
