@@ -29,6 +29,7 @@ using namespace nb::literals;
 
 // A message may quote a file's bytes, which need not be UTF-8.
 inline nb::str to_str(std::string_view text) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is given.
   return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
 }
 

@@ -25,7 +25,7 @@ nb::class_<Bound, Base...> record(nb::handle scope, const char* name, const char
   const Struct defaults{};
   type.def(
       "__init__",
-      [fields...](Bound* self, T... values) {
+      [fields...](Bound* self, T... values) {  // NOLINT(performance-unnecessary-value-param): they are moved.
         Struct made{};
         ((made.*fields.member = std::move(values)), ...);
         new (self) Bound(std::move(made));

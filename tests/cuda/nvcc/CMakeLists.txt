@@ -56,4 +56,5 @@ target_include_directories(cuda_bench PRIVATE ${root}/bench)
 target_link_libraries(cuda_bench PRIVATE posenc::cuda posenc::dispatch)
 
 add_library(for_pytorch MODULE ${root}/bench/cuda/for_pytorch.cu)
+target_include_directories(for_pytorch PRIVATE ${root}/bench)
 target_link_libraries(for_pytorch PRIVATE posenc::cuda posenc::dispatch)
