@@ -19,9 +19,11 @@ target_compile_features(posenc INTERFACE cxx_std_20)
 target_include_directories(posenc INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-# g++ for Windows spills AVX vectors with aligned moves, to a stack that it does not align (GCC bug 54412).
-target_compile_options(posenc INTERFACE
-  "$<$<AND:$<PLATFORM_ID:Windows>,$<COMPILE_LANG_AND_ID:CXX,GNU>>:-Wa,-muse-unaligned-vector-move>")
+# g++ for Windows spills AVX vectors with aligned moves, to a stack that it does not align (GCC bug 54412). It also
+# trusts an inline function to spare the registers that this file's copy spares, though the linker may keep another.
+foreach(option IN ITEMS -Wa,-muse-unaligned-vector-move -fno-ipa-ra)
+  target_compile_options(posenc INTERFACE "$<$<AND:$<PLATFORM_ID:Windows>,$<COMPILE_LANG_AND_ID:CXX,GNU>>:${option}>")
+endforeach()
 
 include(cmake/Xsimd.cmake)
 include(cmake/posencDispatch.cmake)

@@ -54,7 +54,8 @@ c_installed() {
   tests/c/check_exports.sh "$work/prefix-shared/lib/libposenc_c.so"
 }
 
-# A DLL, compiled in the consumer's tree from an installation that has only sources.
+# A DLL, compiled in the consumer's tree from an installation that has only sources. Its files then differ in their
+# optimisation, which goes wrong without -fno-ipa-ra.
 c_on_windows() {
   cmake --install "$work/offline" --prefix "$work/prefix-sources" >/dev/null
   c_consume windows -DCMAKE_PREFIX_PATH="$work/prefix-sources" -DBUILD_SHARED_LIBS=ON -DCMAKE_{C,CXX}_FLAGS="$warnings" \
