@@ -1,6 +1,5 @@
 // The call sites around the rotation. In each case the first counter is a time, and the rest are multiples of it.
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 #include <posenc/posenc.hpp>
 #include <random>
@@ -89,33 +88,6 @@ void coordinates(benchmark::State& state) {
                   {"three_fractions", fill({fractional, fractional, fractional})}});
 }
 
-// Not a time: the RMS error of cached keys, over their RMS size, after so many shifts by `delta`.
-template <class T>
-void drift(benchmark::State& state, std::int64_t delta) {
-  const Rope rope = Rope::create({.dim = 128}).value();
-  const Shape shape{.tokens = 64, .heads = 8, .dim = 128};
-  std::vector<float> plain(65536);
-  std::mt19937 random(1);
-  std::normal_distribution<float> normal;
-  for (float& value : plain) value = normal(random);
-  std::vector<float> exact(plain.size());
-  std::vector<T> cached(plain.size());
-  const Heads<const float> source(plain.data(), shape);
-  const Heads<T> cache(cached.data(), shape);
-
-  while (state.KeepRunning()) {
-    require(rope.apply_into(Range{0, 64}, source, cache));
-    std::int64_t shifts = 0;
-    for (const std::int64_t until : {0, 1, 10, 100, 1000}) {
-      for (; shifts < until; ++shifts) require(rope.shift(delta, cache));
-      require(rope.apply_into(Range{shifts * delta, 64}, source, Heads<float>(exact.data(), shape)));
-      double squares = 0;
-      for (std::size_t i = 0; i < exact.size(); ++i) squares += std::pow(static_cast<float>(cached[i]) - exact[i], 2);
-      state.counters["after_" + std::to_string(until)] = std::sqrt(squares / static_cast<double>(exact.size()));
-    }
-  }
-}
-
 #ifdef _OPENMP
 void two_threads(benchmark::State& state, std::int64_t tokens) {
   const Rope rope = Rope::create({.dim = 128}).value();
@@ -154,12 +126,6 @@ int main(int argc, char** argv) {
   add_comparison("strategies", strategies);
   add_comparison("ragged", ragged);
   add_comparison("coordinates", coordinates);
-  for (const std::int64_t delta : {-1, -256}) {
-    const std::string by = "/by_" + std::to_string(-delta);
-    add_comparison("drift/f32" + by, [=](benchmark::State& state) { drift<float>(state, delta); }, 1);
-    add_comparison("drift/f16" + by, [=](benchmark::State& state) { drift<Float16>(state, delta); }, 1);
-    add_comparison("drift/bf16" + by, [=](benchmark::State& state) { drift<BFloat16>(state, delta); }, 1);
-  }
 #ifdef _OPENMP
   for (const std::int64_t tokens : {512, 8192}) {
     add_comparison("threads/" + std::to_string(tokens), [=](benchmark::State& state) { two_threads(state, tokens); });

@@ -154,12 +154,6 @@ def serving_tables(serving: Results) -> dict[str, str]:
         [words(name), shown(float(f"{strategies[name] * strategies['floor_ns'] / 1000:.3g}"))]
         for name in ("pinned", "rescale", "rotate_on_read")
     ]
-    shifts = ("0", "1", "10", "100", "1000")
-    drifts = [
-        [words(name[6:].replace("/", ", ")), *(f"{counters[f'after_{count}']:.0e}" for count in shifts)]
-        for name, counters in cases.items()
-        if name.startswith("drift/")
-    ]
     coordinates, ragged = cases["coordinates"], cases["ragged"]
     angles = [
         ["one whole coordinate", f"{coordinates['one_axis_ns'] / 512:.0f}", "1"],
@@ -179,7 +173,6 @@ def serving_tables(serving: Results) -> dict[str, str]:
         "threads": table(["tokens", "`apply`, two threads' speed over one's", "the floor's"], threads),
         "stores": table(["rotate then copy, over one pass", "32 tokens", "512 tokens"], stores),
         "strategies": table(["strategy", "µs per layer and step"], costs),
-        "drift": table(["shifts", *shifts], drifts),
     }
 
 
