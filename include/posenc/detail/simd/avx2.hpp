@@ -8,8 +8,8 @@
 namespace posenc::detail {
 POSENC_BEGIN_KERNELS
 
-// A narrower vector must round as the widest does.
-#if defined(__FMA__) && defined(__F16C__)
+// A narrower vector must round as the widest does. Its xsimd code must be inlined, or a narrower file could get it.
+#if defined(__FMA__) && defined(__F16C__) && !defined(__NO_INLINE__)
 template <>
 struct NextNarrower<xsimd::batch<float, xsimd::fma3<xsimd::avx2>>> {
   using Type = xsimd::batch<float, xsimd::sse4_1>;

@@ -8,7 +8,7 @@
 namespace posenc::detail {
 POSENC_BEGIN_KERNELS
 
-#if defined(__FMA__) && defined(__F16C__)
+#if defined(__FMA__) && defined(__F16C__) && !defined(__NO_INLINE__)  // As in avx2.hpp.
 template <>
 struct NextNarrower<Floats> {
   using Type = xsimd::batch<float, xsimd::fma3<xsimd::avx2>>;
