@@ -19,7 +19,7 @@ struct Fp8Codec {
         encode_row(row_values, row_codes, channels,
                    [reciprocal = V(1 / scale)](V values) { return values * reciprocal; });
       } else {
-        encode_row(row_values, row_codes, channels, [divisor = V(scale)](V values) { return values / divisor; });
+        encode_row(row_values, row_codes, channels, [divisor = V(scale)](V values) { return divide(values, divisor); });
       }
     });
   }

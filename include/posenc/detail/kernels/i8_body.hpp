@@ -23,9 +23,10 @@ struct Codec<Format::i8, V> {
                    [&](std::int64_t row) { return largest_in_row(job.values + row * row_bytes, job.channels); });
     for (std::int64_t first = 0; first < job.rows; first += lanes<V>) {
       const I least = magnitude_bits(V(least_i8_scale));
-      const V scale = std::bit_cast<V>((xsimd::max)(magnitude_bits(load_bytes<V>(largest + first) / V(127.F)), least));
+      const V scale =
+          std::bit_cast<V>((xsimd::max)(magnitude_bits(divide(load_bytes<V>(largest + first), V(127.F))), least));
       store_bytes(scales + first, scale);
-      store_bytes(multipliers + first, V(1.F) / scale);
+      store_bytes(multipliers + first, divide(V(1.F), scale));
     }
     for (std::int64_t row = 0; row < job.rows; ++row) {
       std::byte* const row_codes = job.codes + row * job.code_stride;

@@ -41,8 +41,8 @@ struct Body<NormKernel<In>> {
     float gains[max_tile_rows + lanes<V>];
     for (std::int64_t first = 0; job.normalises && first < job.rows; first += 4) {
       const V mean =
-          sums_of_squares<V>(four_rows(job, first, nullptr), job.channels) / V(static_cast<float>(job.channels));
-      store_bytes(gains + first, V(job.gain) / xsimd::sqrt(mean + V(job.epsilon)));
+          divide(sums_of_squares<V>(four_rows(job, first, nullptr), job.channels), V(static_cast<float>(job.channels)));
+      store_bytes(gains + first, divide(V(job.gain), square_root(mean + V(job.epsilon))));
     }
     for (std::int64_t first = 0; first < job.rows; first += 4) {
       const Four four = four_rows(job, first, job.normalises ? gains : nullptr);

@@ -36,7 +36,7 @@ struct Codec<Format::q4_0, V> {
       const V scale = load_bytes<V>(extremes + first) * V(-0.125F);
       store_float16(scales + first, scale);
       const I normal = xsimd::select(magnitude_bits(scale) < I(0x0080'0000), I(0x3F80'0000), std::bit_cast<I>(scale));
-      store_bytes(multipliers + first, V(1.F) / std::bit_cast<V>(normal));
+      store_bytes(multipliers + first, divide(V(1.F), std::bit_cast<V>(normal)));
     }
 
     over_blocks<q4_0_block_bytes>(job, [&](std::int64_t block, const std::byte* values, std::byte* codes) {

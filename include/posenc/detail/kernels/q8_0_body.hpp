@@ -23,8 +23,8 @@ struct Codec<Format::q8_0, V> {
                    [&job](std::int64_t block) { return largest_in_block<V>(job.values + block * block_float_bytes); });
     for (std::int64_t first = 0; first < count; first += lanes<V>) {
       const V sizes = load_bytes<V>(largest + first);
-      store_float16(scales + first, sizes / V(127.F));
-      store_bytes(multipliers + first, V(127.F) / (xsimd::max)(sizes, V(0x1p-120F)));
+      store_float16(scales + first, divide(sizes, V(127.F)));
+      store_bytes(multipliers + first, divide(V(127.F), (xsimd::max)(sizes, V(0x1p-120F))));
     }
     over_blocks<q8_0_block_bytes>(job, [&](std::int64_t block, const std::byte* values, std::byte* codes) {
       store_bytes(codes, scales[block]);

@@ -18,6 +18,25 @@ POSENC_INLINE V multiply_add(V a, V b, V c) noexcept {
 }
 
 template <WithLanes<4> V>
+POSENC_INLINE V divide(V a, V b) noexcept {
+  return vdivq_f32(a, b);
+}
+
+template <WithLanes<4> V>
+POSENC_INLINE V square_root(V value) noexcept {
+  return vsqrtq_f32(value);
+}
+
+#if defined(__GNUC__) && !defined(__clang__) && defined(__OPTIMIZE__)
+template <WithLanes<4> V>
+POSENC_INLINE V in_register(V value) noexcept {
+  float32x4_t raw = value;
+  asm("" : "+w"(raw));
+  return raw;
+}
+#endif
+
+template <WithLanes<4> V>
 POSENC_INLINE Words<V> load_upper_halves(const void* address) noexcept {
   return vshll_n_u16(load_bytes<uint16x4_t>(address), 16);
 }

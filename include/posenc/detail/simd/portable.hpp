@@ -29,6 +29,17 @@ POSENC_INLINE V multiply_subtract(V a, V b, V c) noexcept {
   return multiply_add(a, b, V(-c));
 }
 
+// These two round correctly. On NEON, xsimd's own are only estimates.
+template <class V>
+POSENC_INLINE V divide(V a, V b) noexcept {
+  return a / b;
+}
+
+template <class V>
+POSENC_INLINE V square_root(V value) noexcept {
+  return xsimd::sqrt(value);
+}
+
 // g++ loads a value anew for each use, and the rotation is then bound by its loads. This makes it load once.
 template <class V>
 POSENC_INLINE V in_register(V value) noexcept {
