@@ -17,7 +17,7 @@ constexpr KernelTable filled(const KernelTableOf<Keys...>& /*keys*/) {
 
 POSENC_END_KERNELS
 
-// NOLINTNEXTLINE(readability-identifier-naming, *-unused-const-variable): the macro stands for a name in tables.hpp.
+// tables.hpp declares it extern.
 constinit const KernelTable POSENC_TABLE = filled(KernelTable{});
 
 #ifdef POSENC_TABLE_WITH_BF16

@@ -1,10 +1,8 @@
 // ONNX Runtime's RotaryEmbedding, given the tables that posenc exports, against posenc's own rotation.
 #include <gtest/gtest.h>
-#include <onnxruntime_cxx_api.h>
 
 #include <array>
 #include <cstdint>
-#include <cstring>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -14,58 +12,14 @@
 #include "posenc/scaling/long_rope.hpp"
 #include "posenc/scaling/yarn.hpp"
 #include "support/expect.hpp"
+#include "support/onnx_node.hpp"
 #include "support/reference.hpp"
 
 namespace posenc::testing {
 namespace {
 
-using Integers = std::vector<std::int64_t>;
-
 constexpr std::int64_t heads = 3;
 constexpr std::int64_t head_dim = 80;
-
-// A model of one node, run once.
-class OneNode {
- public:
-  template <class T>
-  void add_input(std::vector<T>& values, const Integers& shape) {
-    const auto type = sizeof(T) == 8   ? ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64
-                      : sizeof(T) == 4 ? ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT
-                                       : ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16;
-    inputs_.push_back(
-        Ort::Value::CreateTensor(memory_, values.data(), values.size() * sizeof(T), shape.data(), shape.size(), type));
-  }
-
-  void set(const char* name, std::int64_t value) { attributes_.emplace_back(name, &value, 1, ORT_OP_ATTR_INT); }
-
-  void run(void* output, std::size_t bytes) {
-    const std::array names{"x", "cos", "sin", "ids"};
-    const char* const result = "y";
-    std::vector<Ort::ValueInfo> declared;
-    std::vector<Ort::ValueInfo> results;
-    declared.reserve(names.size());
-    for (std::size_t i = 0; i < names.size(); ++i) declared.emplace_back(names[i], inputs_[i].GetTypeInfo().GetConst());
-    results.emplace_back(result, inputs_[0].GetTypeInfo().GetConst());
-    Ort::Node node("RotaryEmbedding", "", "rope", {names.begin(), names.end()}, {result}, attributes_);
-    Ort::Graph graph;
-    graph.SetInputs(declared);
-    graph.SetOutputs(results);
-    graph.AddNode(node);
-    Ort::Model model({{"", 23}});
-    model.AddGraph(graph);
-    Ort::SessionOptions options;
-    options.SetIntraOpNumThreads(1);
-    Ort::Session session(environment_, model, options);
-    const auto outputs = session.Run(Ort::RunOptions(), names.data(), inputs_.data(), names.size(), &result, 1);
-    std::memcpy(output, outputs[0].GetTensorRawData(), bytes);
-  }
-
- private:
-  Ort::Env environment_{ORT_LOGGING_LEVEL_ERROR};
-  Ort::MemoryInfo memory_ = Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);
-  std::vector<Ort::Value> inputs_;
-  std::vector<Ort::OpAttr> attributes_;
-};
 
 template <class T>
 Exact widened(const std::vector<T>& values) {
@@ -84,11 +38,11 @@ double distance_from_onnxruntime(const Rope& rope, std::int64_t first) {
   const Status status = export_table(rope, Range{.first = first, .count = rows}, table);
   EXPECT_TRUE(succeeds(status));
 
-  Integers ids{0, 1, 511, 300, 7, 300};
+  std::vector<std::int64_t> ids{0, 1, 511, 300, 7, 300};
   const std::int64_t tokens = std::ssize(ids);
   std::vector<T> x;
   for (const float value : random_floats(tokens * heads * head_dim, 5)) x.emplace_back(value);
-  OneNode node;
+  OnnxNode node;
   node.add_input(x, {1, tokens, heads * head_dim});
   node.add_input(cos, {rows, rope.dim() / 2});
   node.add_input(sin, {rows, rope.dim() / 2});

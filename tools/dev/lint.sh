@@ -56,5 +56,5 @@ lint_sources() {
   mkdir -p build/lint
   python3 tools/checks/tidy_units.py build/release/compile_commands.json build/lint/compile_commands.json "$@" >build/lint/units
   xargs -r -d '\n' -P "$jobs" -n 1 clang-tidy-19 -p build/lint --quiet --config-file=.clang-tidy \
-    --extra-arg=-fno-caret-diagnostics <build/lint/units
+    --extra-arg=-fno-caret-diagnostics --extra-arg=-DPOSENC_TABLE=sse2_kernels <build/lint/units
 }

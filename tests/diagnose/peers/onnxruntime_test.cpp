@@ -1,14 +1,13 @@
 // ONNX Runtime's RotaryEmbedding, set up right and wrong. Its tables are made as an exporter would, in float32.
 #include <gtest/gtest.h>
-#include <onnxruntime_cxx_api.h>
 
-#include <array>
 #include <cmath>
 #include <cstdint>
 #include <vector>
 
 #include "../reports.hpp"
 #include "posenc/core/float16.hpp"
+#include "support/onnx_node.hpp"
 
 namespace posenc::testing {
 namespace {
@@ -40,42 +39,16 @@ struct OnnxKernel : OnnxSettings {
     std::vector<T> values(x.data(), x.data() + x.tokens() * x.token_stride());
     std::vector<std::int64_t> ids(positions.begin(), positions.end());
 
-    const Ort::Env environment(ORT_LOGGING_LEVEL_ERROR);
-    const Ort::MemoryInfo memory = Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);
-    const std::vector<const char*> names{"x", "cos", "sin", "ids"};
-    const char* const result = "y";
-    std::vector<Ort::Value> inputs;
-    std::vector<Ort::ValueInfo> declared;
-    const auto add = [&](auto& data, const std::vector<std::int64_t>& shape, ONNXTensorElementDataType type) {
-      const std::size_t bytes = data.size() * sizeof data[0];
-      inputs.push_back(Ort::Value::CreateTensor(memory, data.data(), bytes, shape.data(), shape.size(), type));
-      declared.emplace_back(names[declared.size()], inputs.back().GetTypeInfo().GetConst());
-    };
-    const auto real = sizeof(T) == 4 ? ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT : ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16;
-    add(values, {1, x.tokens(), x.token_stride()}, real);
-    add(cos, {table_rows, pairs}, real);
-    add(sin, {table_rows, pairs}, real);
-    add(ids, {1, x.tokens()}, ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64);
-    std::vector<Ort::ValueInfo> results;
-    results.emplace_back(result, inputs[0].GetTypeInfo().GetConst());
-
-    const std::int64_t heads = x.heads();
-    std::vector<Ort::OpAttr> attributes;
-    attributes.emplace_back("num_heads", &heads, 1, ORT_OP_ATTR_INT);
-    attributes.emplace_back("interleaved", &interleaved, 1, ORT_OP_ATTR_INT);
-    attributes.emplace_back("rotary_embedding_dim", &rotary_embedding_dim, 1, ORT_OP_ATTR_INT);
-    Ort::Node node("RotaryEmbedding", "", "rope", {names.begin(), names.end()}, {result}, attributes);
-    Ort::Graph graph;
-    graph.SetInputs(declared);
-    graph.SetOutputs(results);
-    graph.AddNode(node);
-    Ort::Model model({{"", 23}});
-    model.AddGraph(graph);
-    Ort::SessionOptions options;
-    options.SetIntraOpNumThreads(1);
-    const auto outputs = Ort::Session(environment, model, options)
-                             .Run(Ort::RunOptions(), names.data(), inputs.data(), names.size(), &result, 1);
-    const T* const rotated = static_cast<const T*>(outputs[0].GetTensorRawData());
+    OnnxNode node;
+    node.add_input(values, {1, x.tokens(), x.token_stride()});
+    node.add_input(cos, {table_rows, pairs});
+    node.add_input(sin, {table_rows, pairs});
+    node.add_input(ids, {1, x.tokens()});
+    node.set("num_heads", x.heads());
+    node.set("interleaved", interleaved);
+    node.set("rotary_embedding_dim", rotary_embedding_dim);
+    std::vector<T> rotated(values.size());
+    node.run(rotated.data(), rotated.size() * sizeof(T));
     for (std::size_t i = 0; i < values.size(); ++i) x.data()[i] = static_cast<float>(rotated[i]);
   }
 };
