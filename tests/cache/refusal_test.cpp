@@ -188,5 +188,12 @@ TEST_F(CacheRefusals, NoTokensAndNoHeadsAreNotErrors) {
   }
 }
 
+// A loop over the heads would never end.
+TEST_F(CacheRefusals, SkippedSlotsOfAVastCacheTakeNoWork) {
+  const Range skipped{-2, 2};
+  const Cache vast{.data = cache.data, .format = Format::f8_e4m3, .page_size = 1, .heads = INT64_C(1) << 50, .dim = 32};
+  EXPECT_TRUE(succeeds(rope.shift_into(1, vast, skipped, vast, skipped)));
+}
+
 }  // namespace
 }  // namespace posenc::testing

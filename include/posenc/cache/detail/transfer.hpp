@@ -75,6 +75,7 @@ POSENC_INLINE void store_without_tiles(const Rotation& rotation, const View& sou
 inline bool same_encoding(const CacheView& one, const CacheView& other) noexcept {
   if (one.format != other.format) return false;
   if (&one == &other || !is_fp8(one.format)) return true;
+  if (one.head_scales == nullptr && other.head_scales == nullptr) return one.scale == other.scale;
   for (std::int64_t head = 0; head < one.heads; ++head) {
     const auto scale = [head](const CacheView& of) {
       return of.head_scales == nullptr ? of.scale : of.head_scales[head];
