@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstring>
 #include <functional>
+#include <numeric>
 #include <posenc/multimodal/prompt.hpp>
 #include <posenc/posenc.hpp>
 #include <thread>
@@ -190,6 +191,20 @@ TEST_F(Twins, ListsAndAxes) {
   check(narrow, POSENC_INT32);
   check(wide, POSENC_INT64);
   check(real, POSENC_DOUBLE);
+}
+
+TEST_F(Twins, FourAxes) {
+  const std::vector<double> frequencies{1, 0.3, 0.1, 0.01};
+  const Axes axes{4, {0, 1, 2, 3}};
+  const posenc_axes c_axes{4, axes.axis_of_pair.data()};
+  const Rope own_rope = Rope::from_frequencies({frequencies}, {}, axes).value();
+  const auto c_own = own(posenc_rope_from_frequencies(frequencies.data(), 4, 1, POSENC_PAIRING_HALF, &c_axes, nullptr));
+  std::vector<std::int32_t> list(4 * tokens);
+  std::iota(list.begin(), list.end(), 0);
+  const auto row = [&](std::size_t axis) { return std::span(list).subspan(axis * tokens, tokens); };
+  const posenc_positions positions{.count = tokens, .data = list.data(), .type = POSENC_INT32, .axes = 4};
+  EXPECT_SAME(posenc_rope_apply(c_own.get(), &positions, &c_q, nullptr, &error),
+              own_rope.apply({row(0), row(1), row(2), row(3)}, q));
 }
 
 TEST_F(Twins, EveryCache) {

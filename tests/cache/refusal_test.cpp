@@ -159,6 +159,16 @@ TEST_F(CacheRefusals, Overlap) {
   for (const std::int64_t start : {256, 320, 768}) EXPECT_TRUE(succeeds(store(heads_at(start), even_pages, three)));
 }
 
+TEST_F(CacheRefusals, TwoCachesThatShareTheirTokenScales) {
+  std::vector<float> scales(16, 1);
+  std::vector<std::int8_t> other_codes(512);
+  const Cache source = with(&Cache::token_scales, std::span(scales), Format::i8);
+  Cache destination = source;
+  destination.data = other_codes.data();
+  EXPECT_TRUE(refused(rope.shift_into(1, source, three, destination, three), {"overlap", "not the same cache"}));
+  EXPECT_EQ(scales, std::vector<float>(16, 1));
+}
+
 TEST_F(CacheRefusals, BadNormsAndFactors) {
   const std::vector<float> weights(64, 1);
   EXPECT_TRUE(refused(store_with({.norm = RmsNorm{.weights = weights}}), {"64 norm.weights", "dim 32"}));

@@ -60,6 +60,19 @@ TEST(ShiftInto, ReusesAPrefixWithinOneCache) {
   }
 }
 
+TEST(ShiftInto, QuantisesAgainIfTheScaleOfAnyHeadDiffers) {
+  const std::array source_scales{1.F, 1.F};
+  const std::array destination_scales{1.F, 0.5F};
+  std::array<std::uint8_t, 4> source{0x38, 0x38, 0x38, 0x38};  // 1 in e4m3, where 0x40 is 2.
+  std::array<std::uint8_t, 4> destination{};
+  const Cache from{source.data(), Format::f8_e4m3, 1, 1, 2, 2, PageOrder::slot_head_channel, 1, source_scales};
+  Cache to = from;
+  to.data = destination.data();
+  to.head_scales = destination_scales;
+  ASSERT_TRUE(succeeds(Rope::create({.dim = 2}).value().shift_into(0, from, Range{0, 1}, to, Range{0, 1})));
+  EXPECT_EQ(destination, (std::array<std::uint8_t, 4>{0x38, 0x38, 0x40, 0x40}));
+}
+
 // Arbitrary bytes would not survive being decoded and encoded.
 TEST(CacheShift, LeavesTokensWithoutADeltaAndBlocksThatDoNotRotate) {
   const Rope rope = Rope::create({.dim = 64, .layout = {.placement = Placement::back}}).value();

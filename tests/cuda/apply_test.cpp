@@ -214,6 +214,15 @@ TEST_P(InPlace, AShiftByZeroWritesNothing) {
   EXPECT_TRUE(keys.memory.is_same_on_both());
 }
 
+TEST_P(InPlace, AShiftAlongAnyOneAxisIsMade) {
+  const Ropes ropes(16, {}, mrope_blocks({2, 3, 3}).value());
+  const Lists deltas({{5, 0, 0}, {0, 6, 0}, {0, 0, 7}});
+  const MirroredHeads keys(Format::f32, {3, 2, 16});
+  ASSERT_TRUE(succeeds(cpu_shift(ropes.cpu, deltas.cpu(), keys.cpu)));
+  ASSERT_TRUE(succeeds(run([&](const Queue& on) { return gpu_shift(ropes.gpu, deltas.gpu(), keys.gpu, on); })));
+  expect_rotated(keys, ropes, deltas, 1);
+}
+
 TEST_P(InPlace, AnEnginesOwnKernelGetsTheSameBits) {
   const Lists positions({{5, max_position, -77}, {max_position, 9, 1 << 30}, {-max_position, 1 << 20, 0}});
   Numbers by_axis;
