@@ -22,8 +22,11 @@ from huggingface_hub import snapshot_download
 FACTOR = 2
 # Dynamic YaRN needs no run: it is "none" at one window and "YaRN" at two.
 POLICIES = ["none", "linear", "NTK", "dynamic NTK", "NTK-by-parts", "YaRN", "Llama 3"]
-PARTS = ["parity", "perplexity"]
+PARTS = ["parity", "perplexity", "passkey"]
 PROMPT = "Explain in two sentences why the sky is blue."
+# Last to first, so that each prompt shares as many cached tokens as it can with the one before.
+PASSKEYS = [("end", 1.0, "71432"), ("middle", 0.5, "58206"), ("start", 0.0, "93617")]
+ANSWER_TOKENS = 8
 
 
 class Engine:
@@ -94,6 +97,23 @@ def perplexity(engine: Engine, policy: str, text: list[int]) -> None:
     report(f"perplexity, {policy}: {figures}")
 
 
+def passkey(engine: Engine, tokenizer: Any, policy: str, multiple: int, text: list[int]) -> None:
+    def encode(words: str) -> list[int]:
+        return list(tokenizer.encode(words, add_special_tokens=False))
+
+    question = encode("\n\nWhat is the pass key? The pass key is")
+    for place, depth, key in PASSKEYS:
+        needle = encode(f"\n\nThe pass key is {key}. Remember it. {key} is the pass key.\n\n")
+        room = multiple * engine.window - len(needle) - len(question) - ANSWER_TOKENS
+        if room < 2:
+            raise SystemExit(f"a window of {engine.window} tokens is too short for the passkey test")
+        at = round(room * (0.02 + 0.96 * depth))
+        tokens = text[:at] + needle + text[at:room] + question
+        length = pinned_length(engine, policy, multiple)
+        answer = tokenizer.decode(engine.ask(policy, length, tokens, continuation=ANSWER_TOKENS))
+        report(f"passkey, {policy}, {multiple}x, {place}: {'found' if key in answer else 'missed'}: {answer!r}")
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("model", nargs="?", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="a folder or hub name")
@@ -101,6 +121,14 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--text", type=Path, help="UTF-8; by default, two chapters of Python's language reference")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--policies", nargs="+", choices=POLICIES, default=POLICIES)
+    parser.add_argument(
+        "--passkey",
+        nargs="+",
+        default=["none:1", "YaRN:2"],
+        choices=[f"{policy}:{multiple}" for policy in POLICIES for multiple in (1, FACTOR)],
+        metavar="POLICY:MULTIPLE",
+        help="where to test retrieval (default: none:1 YaRN:2)",
+    )
     arguments = parser.parse_args()
     if not arguments.engine.is_file():
         parser.error(f"{arguments.engine} is missing: run ./dev build first")
@@ -136,9 +164,12 @@ def main() -> None:
 
     if "parity" in arguments.only:
         parity(engine, folder, tokenizer, text)
-    if "perplexity" in arguments.only:
-        for policy in arguments.policies:
+    for policy in POLICIES:
+        if "perplexity" in arguments.only and policy in arguments.policies:
             perplexity(engine, policy, text)
+        for multiple in (FACTOR, 1):
+            if "passkey" in arguments.only and f"{policy}:{multiple}" in arguments.passkey:
+                passkey(engine, tokenizer, policy, multiple, text)
 
 
 if __name__ == "__main__":
