@@ -81,6 +81,16 @@ foreach(library IN ITEMS posenc dispatch)
   endforeach()
 endforeach()
 
+# Nor may the linker give an optimised file the per-step code of an unoptimised one, which is far slower.
+if(CMAKE_BUILD_TYPE STREQUAL "Release")
+  add_library(dispatch_unoptimised OBJECT mixed_flags_calls.cpp)
+  target_link_libraries(dispatch_unoptimised PRIVATE posenc::dispatch)
+  target_compile_options(dispatch_unoptimised PRIVATE -O0)
+  add_test(NAME mixed_optimisation.shares_no_per_step_code
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_unshared.sh
+            $<TARGET_OBJECTS:dispatch_baseline> $<TARGET_OBJECTS:dispatch_unoptimised>)
+endif()
+
 # Unoptimised, the intrinsics are macros and xsimd's templates are real calls.
 if(CMAKE_BUILD_TYPE STREQUAL "Debug")
   add_kernel_tests(avx512 OPTIONS -march=skylake-avx512)

@@ -57,13 +57,15 @@
 #define POSENC_BITS(a, b, c, d, e) \
   POSENC_JOIN(_, POSENC_BIT(a), POSENC_BIT(b), POSENC_BIT(c), POSENC_BIT(d), POSENC_BIT(e))
 
-// The instruction set, and a digit for each other flag that changes the code.
+// The instruction set, and a digit for each other flag that changes the code. The last keeps an unoptimised file's
+// copies out of an optimised one's calls.
 #define POSENC_ISA_AND_FLAGS                                                                                          \
   POSENC_JOIN(POSENC_ISA, POSENC_BITS(__SSE3__, __SSSE3__, __SSE4_1__, __SSE4_2__, __AVX__),                          \
               POSENC_BITS(__FMA__, __F16C__, __BMI__, __BMI2__, __AVX512BW__),                                        \
               POSENC_BITS(__AVX512DQ__, __AVX512VL__, __AVX512VBMI__, __AVX512BF16__, __AVX512FP16__),                \
               POSENC_BITS(__ARM_FEATURE_FP16_SCALAR_ARITHMETIC, __ARM_FEATURE_SVE, __ARM_FEATURE_SVE2, __FAST_MATH__, \
-                          POSENC_DISPATCH), )
+                          POSENC_DISPATCH),                                                                           \
+              POSENC_BIT(__OPTIMIZE__))
 #else
 #define POSENC_ISA_AND_FLAGS POSENC_ISA
 #endif
