@@ -1,7 +1,7 @@
 #include "scaling.hpp"
 
-#include "posenc/adapters/detail/families/family_rope.hpp"
-#include "posenc/adapters/detail/families/policies.hpp"
+#include "posenc/models/families/family_rope.hpp"
+#include "posenc/models/families/policies.hpp"
 #include "posenc/scaling/divisors.hpp"
 #include "posenc/scaling/dynamic_ntk.hpp"
 #include "posenc/scaling/dynamic_yarn.hpp"

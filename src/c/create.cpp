@@ -5,7 +5,7 @@
 #include "arguments.hpp"
 #include "errors.hpp"
 #include "handles.hpp"
-#include "posenc/adapters/detail/hugging_face/rope_from_block.hpp"
+#include "posenc/models/config/rope_from_block.hpp"
 #include "posenc/relative/alibi.hpp"
 #include "posenc/version.hpp"
 

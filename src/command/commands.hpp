@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "arguments.hpp"
-#include "posenc/adapters/detail/diff/words.hpp"
 #include "posenc/adapters/model_positions.hpp"
 #include "posenc/core/result.hpp"
+#include "posenc/models/diff/words.hpp"
 #include "posenc/rope/analysis.hpp"
 
 namespace cli {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "common.hpp"
-#include "posenc/adapters/detail/gguf/architectures.hpp"
+#include "posenc/models/gguf/architectures.hpp"
 
 namespace posenc::testing {
 namespace {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "gguf/common.hpp"
-#include "posenc/adapters/detail/families/family_table.hpp"
-#include "posenc/adapters/detail/gguf/architectures.hpp"
+#include "posenc/models/families/family_table.hpp"
+#include "posenc/models/gguf/architectures.hpp"
 
 namespace posenc::testing {
 namespace {

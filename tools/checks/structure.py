@@ -21,9 +21,10 @@ MAY_INCLUDE = {
     "multimodal": {"core", "scaling", "detail", "rope", "absolute"},
     "testing": {"core", "scaling", "detail", "rope"},
     "cuda": {"core", "scaling", "detail", "rope", "cache"},
-    "adapters": {"core", "scaling", "detail", "rope", "relative", "absolute", "multimodal"},
+    "models": {"core", "scaling", "detail", "layer", "rope", "relative", "absolute", "multimodal", "adapters"},
+    "adapters": {"core", "scaling", "detail", "layer", "rope", "relative", "absolute", "multimodal", "models"},
 }
-OUTSIDE_POSENC_HPP = {"adapters", "testing", "cuda"}
+OUTSIDE_POSENC_HPP = {"adapters", "models", "testing", "cuda"}
 
 
 def header_faults() -> Iterator[str]:

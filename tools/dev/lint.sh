@@ -6,7 +6,7 @@ lint() {
   ((${#files[@]})) || mapfile -t files < <(find include src python tests bench examples tools -type f 2>/dev/null | sort)
   for file in "${files[@]}"; do
     case $file in
-      include/*/detail/*.hpp) cpp+=("$file") ;;
+      include/*/detail/*.hpp | include/posenc/models/*) cpp+=("$file") ;;
       include/*.hpp) cpp+=("$file") && headers+=("$file") ;;
       # ./dev python gives the binding to clang-tidy, which cannot parse the CUDA toolkit's headers.
       *.hpp | *.h | *.cc | *.cuh | *.cu | python/*.cpp) cpp+=("$file") ;;

@@ -1,10 +1,10 @@
 // Tells whether two models rotate alike. Needs no JSON library; posenc.hpp does not include it.
 #pragma once
 
-#include "posenc/adapters/detail/diff/models.hpp"
 #include "posenc/adapters/model_diff.hpp"
 #include "posenc/adapters/model_positions.hpp"
 #include "posenc/core/result.hpp"
+#include "posenc/models/diff/models.hpp"
 
 namespace posenc {
 

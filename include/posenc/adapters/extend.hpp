@@ -5,10 +5,10 @@
 #include <string>
 #include <string_view>
 
-#include "posenc/adapters/detail/extend/extender.hpp"
 #include "posenc/adapters/extended_config.hpp"
 #include "posenc/adapters/read.hpp"
 #include "posenc/core/result.hpp"
+#include "posenc/models/extend/extender.hpp"
 
 namespace posenc {
 

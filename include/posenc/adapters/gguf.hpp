@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <string>
 
-#include "posenc/adapters/detail/gguf/reader.hpp"
 #include "posenc/adapters/model_positions.hpp"
 #include "posenc/core/result.hpp"
+#include "posenc/models/gguf/reader.hpp"
 
 namespace posenc::gguf {
 

@@ -9,13 +9,13 @@
 #include <utility>
 #include <vector>
 
-#include "posenc/adapters/detail/doubts.hpp"
-#include "posenc/adapters/detail/hugging_face/config_file.hpp"
-#include "posenc/adapters/detail/hugging_face/json_text.hpp"
-#include "posenc/adapters/detail/hugging_face/reader.hpp"
-#include "posenc/adapters/detail/vision/reader.hpp"
 #include "posenc/adapters/model_positions.hpp"
 #include "posenc/core/result.hpp"
+#include "posenc/models/config/config_file.hpp"
+#include "posenc/models/config/json_text.hpp"
+#include "posenc/models/config/reader.hpp"
+#include "posenc/models/doubts.hpp"
+#include "posenc/models/vision/reader.hpp"
 
 namespace posenc::hugging_face {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "posenc/adapters/detail/diff/words.hpp"
+#include "posenc/models/diff/words.hpp"
 
 namespace posenc {
 

@@ -4,12 +4,12 @@
 #include <filesystem>
 #include <string>
 
-#include "posenc/adapters/detail/gguf/locate.hpp"
-#include "posenc/adapters/detail/hugging_face/given_scaling.hpp"
 #include "posenc/adapters/gguf.hpp"
 #include "posenc/adapters/hugging_face.hpp"
 #include "posenc/adapters/model_positions.hpp"
 #include "posenc/core/result.hpp"
+#include "posenc/models/config/given_scaling.hpp"
+#include "posenc/models/gguf/locate.hpp"
 
 namespace posenc {
 
