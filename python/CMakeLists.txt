@@ -22,7 +22,7 @@ target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O1>
 # Three units of about the same size, so that the headers are parsed and their templates made only a few times.
 set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 set_source_files_properties(${sources} PROPERTIES UNITY_GROUP arrays)
-set_source_files_properties(binding/readers.cpp PROPERTIES UNITY_GROUP readers)
+set_source_files_properties(binding/extend.cpp binding/readers.cpp PROPERTIES UNITY_GROUP readers)
 foreach(name IN ITEMS diagnose models multimodal record rope scaling search)
   set_source_files_properties(binding/${name}.cpp PROPERTIES UNITY_GROUP settings)
 endforeach()

@@ -5,17 +5,13 @@
 #include <string>
 
 #include "posenc/adapters/model_positions.hpp"
+#include "posenc/adapters/read_options.hpp"
 #include "posenc/core/result.hpp"
 #include "posenc/models/gguf/reader.hpp"
 
 namespace posenc::gguf {
 
-struct Options {
-  /// Reads the model as this architecture, such as "llama", whatever the file says.
-  std::string family{};
-  /// Makes any doubt an error instead of a warning.
-  bool strict = false;
-};
+using Options = ReadOptions;
 
 /// From a .gguf file, or the first part of a split one. It reads the header and the factor tensors, and no weights.
 /// The pairing is that of the file's weights, which for Llama is interleaved. To try another scaling, use
@@ -25,6 +21,7 @@ struct Options {
 /// or damaged file, or more than 10,000 layers. A part's header may have 256 MiB, 32,768 keys, as many tensors, 2 MiB
 /// of key names and 8 million strings. The message starts with the path.
 inline Result<ModelPositions> read_file(const std::filesystem::path& path, const Options& options = {}) {
+  if (!options.scaling.empty()) return Error{"gguf::read_file takes no scaling, which is JSON; use posenc::read"};
   return detail::gguf::read_path(path, {.family = options.family, .strict = options.strict});
 }
 

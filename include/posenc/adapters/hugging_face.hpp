@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "posenc/adapters/model_positions.hpp"
+#include "posenc/adapters/read_options.hpp"
 #include "posenc/core/result.hpp"
 #include "posenc/models/config/config_file.hpp"
 #include "posenc/models/config/json_text.hpp"
@@ -19,15 +20,7 @@
 
 namespace posenc::hugging_face {
 
-struct Options {
-  /// Reads the model as this model_type, such as "llama", whatever the file says.
-  std::string family{};
-  /// A scaling block as JSON text, such as {"rope_type": "yarn", "factor": 4}, to use in place of the file's.
-  /// The base, the rotated width and the axes stay as they are, unless the block gives them.
-  std::string scaling{};
-  /// Makes any of ModelPositions::doubts an error.
-  bool strict = false;
-};
+using Options = ReadOptions;
 
 /// From JSON that the engine has parsed. Fails, naming the key and its value, on an unknown model_type, an invalid
 /// value, a setting whose meaning is in doubt, nesting deeper than 200, or over 10,000 layers or 1,000 kinds of them.

@@ -13,15 +13,6 @@
 
 namespace posenc {
 
-struct ReadOptions {
-  /// Reads the model as this model_type, or for GGUF as this architecture, whatever the file says.
-  std::string family{};
-  /// A scaling block as JSON text, such as {"rope_type": "yarn", "factor": 4}, to use in place of the file's.
-  std::string scaling{};
-  /// Makes any doubt an error instead of a warning.
-  bool strict = false;
-};
-
 /// From a config.json, a params.json, a GGUF file, or a model's folder. A GGUF file is known by its first bytes or by
 /// its extension. In a folder, config.json comes first, then params.json, then the only GGUF model.
 ///
@@ -31,8 +22,7 @@ inline Result<ModelPositions> read(const std::filesystem::path& path, const Read
   const Result<std::filesystem::path> gguf_file = detail::gguf::locate(path);
   if (!gguf_file.ok()) return Error{path.string() + ": " + gguf_file.message()};
   if (gguf_file.value().empty()) {
-    return hugging_face::read_file(path,
-                                   {.family = options.family, .scaling = options.scaling, .strict = options.strict});
+    return hugging_face::read_file(path, options);
   }
   return detail::gguf::read_path(gguf_file.value(),
                                  {options.family, {options.scaling, detail::read_given_scaling}, options.strict});
