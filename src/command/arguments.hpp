@@ -17,6 +17,7 @@ struct Arguments {
   std::string command;
   std::vector<std::string> files;
   std::vector<std::string> scalings;
+  std::vector<std::string> ignored_keys;
   std::string family;
   std::string method;
   std::string output;

@@ -1,11 +1,11 @@
 // The posenc command: explains, compares and extends the position settings of models. This file reads its arguments.
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <charconv>
 #include <csignal>
 #include <exception>
 
 #include "arguments.hpp"
+#include "counts.hpp"
 
 namespace cli {
 namespace {
@@ -24,6 +24,11 @@ class Options {
       : command_(*app.add_subcommand(name, help)), arguments_(arguments) {
     text("--as", arguments.family, "FAMILY", "Read the model as this family, such as llama");
     command_.add_flag("--strict", arguments.strict, "Make any doubt about the file an error");
+    command_
+        .add_option("--ignore-key", arguments.ignored_keys,
+                    "Pass over this key, though it may change positions; repeatable")
+        ->allow_extra_args(false)
+        ->type_name("KEY");
   }
 
   Options& file(const std::string& name, const std::string& help = file_help) {
@@ -45,13 +50,16 @@ class Options {
   }
 
   Options& layer_and_length() {
-    count("--layer", arguments_.selection.layer, 0, "The layer, from 0");
-    count("--length", arguments_.selection.length, 1, "The sequence's length, in tokens");
+    count("--layer", arguments_.selection.layer, parse_index, "a whole number from 0", "The layer, from 0");
+    const auto digits = [](std::string_view text) { return parse_index(text) ? parse_length(text) : std::nullopt; };
+    count("--length", arguments_.selection.length, digits, "a whole number from 1",
+          "The sequence's length, in tokens, such as 32k");
     return *this;
   }
 
   Options& target_and_method() {
-    count("--to", arguments_.selection.length, 1, "The new window, in tokens").required();
+    count("--to", arguments_.selection.length, parse_length, length_rule, "The new window, in tokens, such as 32k")
+        .required();
     return text("--method", arguments_.method, "NAME",
                 "yarn (the default), ntk (a raised base), ntk_by_parts, linear, llama3 or dynamic");
   }
@@ -61,8 +69,8 @@ class Options {
     return *this;
   }
 
-  Options& output() {
-    return text("-o,--output", arguments_.output, "FILE", "The file to write, instead of standard output");
+  Options& output(const std::string& help) {
+    return text("-o,--output", arguments_.output, "PATH", help + ", instead of standard output");
   }
 
  private:
@@ -80,17 +88,11 @@ class Options {
     return *command_.add_option_function<std::string>(name, append, help);
   }
 
-  // CLI11's own conversion reads 010 as 8, and clamps a number that is too large.
-  CLI::Option& count(const std::string& name, std::optional<std::int64_t>& target, std::int64_t least,
-                     const std::string& help) {
-    const auto store = [&target, name, least](const std::string& digits) {
-      std::int64_t value = 0;
-      const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-      if (error != std::errc() || end != digits.data() + digits.size() || value < least) {
-        throw CLI::ValidationError(name + " is " + digits + "; it must be a whole number from " +
-                                   std::to_string(least));
-      }
-      target = value;
+  CLI::Option& count(const std::string& name, std::optional<std::int64_t>& target, decltype(&parse_index) parse,
+                     const char* rule, const std::string& help) {
+    const auto store = [&target, name, parse, rule](const std::string& given) {
+      target = parse(given);
+      if (!target) throw CLI::ValidationError(name + " is " + given + "; it must be " + rule);
     };
     return *command_.add_option_function<std::string>(name, store, help)->type_name("N");
   }
@@ -112,11 +114,11 @@ void add_commands(CLI::App& app, Arguments& arguments) {
       .file("MODEL", "A model's folder or config.json")
       .target_and_method()
       .scaling("Instead of a method, a block that replaces the file's scaling; it may leave out the factor")
-      .output();
+      .output("The config or the folder to write to");
   Options(app, "plot", "Draw wavelength and stretch by pair, as SVG", arguments)
       .files_and_scalings()
       .layer_and_length()
-      .output();
+      .output("The SVG file to write");
   Options(app, "rotate", R"(Rotate {"positions": [...], "heads": [[...], ...]} from standard input)", arguments)
       .file("FILE")
       .scaling()
@@ -142,6 +144,7 @@ int parse_and_run(std::vector<std::string> words) {
     }
     std::ranges::for_each(arguments.files, unshield);
     std::ranges::for_each(arguments.scalings, unshield);
+    std::ranges::for_each(arguments.ignored_keys, unshield);
     for (std::string* text : {&arguments.family, &arguments.method, &arguments.output}) unshield(*text);
     return run(arguments);
   } catch (const CLI::Success& request) {

@@ -1,17 +1,12 @@
-// Writes to the terminal and to files without harming either.
+// Makes users' text safe to show.
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <string_view>
-#include <system_error>
 
 namespace cli {
 
-// Control characters are spelled as \x1b, and bytes that are not UTF-8 become U+FFFD.
+// Control characters are spelled as \x1b, and so is every byte above 127 of a text that is not UTF-8.
 std::string printable(std::string_view text);
-
-// The file ends up holding all of `text`, or stays as it was. A device or a pipe is written directly.
-std::error_code replace_file(const std::filesystem::path& path, std::string_view text);
 
 }  // namespace cli

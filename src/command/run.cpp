@@ -7,6 +7,7 @@
 
 #include "commands.hpp"
 #include "output.hpp"
+#include "output_file.hpp"
 #include "posenc/adapters/diff.hpp"
 #include "posenc/adapters/extend.hpp"
 #include "posenc/adapters/read.hpp"
@@ -40,26 +41,20 @@ std::string name_of(const std::string& file) {
   return (path.extension() == ".json" || path.extension() == ".gguf" ? path.stem() : path.filename()).string();
 }
 
-// Links count, and so does the file that is read from a folder.
-std::optional<Error> check_output(const Arguments& arguments) {
-  std::error_code ignored;
-  for (const std::string& file : arguments.files) {
-    if (fs::equivalent(posenc::detail::config_file(file), arguments.output, ignored) ||
-        fs::equivalent(file, arguments.output, ignored)) {
-      return Error{arguments.output + " is an input, and -o would overwrite it"};
-    }
-  }
-  // The parts of a split model are inputs that no argument names.
-  if (!posenc::detail::gguf::is_gguf_file(arguments.output)) return std::nullopt;
-  return Error{arguments.output + " is a GGUF model, and -o would overwrite it"};
+Output output_of(const Arguments& arguments) {
+  return {.path = arguments.output.empty() ? "-" : arguments.output,
+          .kind = arguments.command == "extend" ? OutputKind::config : OutputKind::svg,
+          .inputs = {arguments.files.begin(), arguments.files.end()}};
 }
 
 Result<std::vector<NamedModel>> read_models(const Arguments& arguments) {
   std::vector<NamedModel> models;
   for (const std::string& file : arguments.files) {
     for (const std::string& scaling : arguments.scalings.empty() ? std::vector<std::string>(1) : arguments.scalings) {
-      Result<ModelPositions> model =
-          posenc::read(file, {.family = arguments.family, .scaling = scaling, .strict = arguments.strict});
+      Result<ModelPositions> model = posenc::read(file, {.family = arguments.family,
+                                                         .scaling = scaling,
+                                                         .strict = arguments.strict,
+                                                         .ignored_keys = arguments.ignored_keys});
       if (!model.ok()) return Error{model.message()};
       if (arguments.command != "inspect") warn(file, model.value().warnings);  // It has them in its output.
       models.push_back({name_of(file), std::move(model).value()});
@@ -82,14 +77,15 @@ Result<Outcome> run_extend(const Arguments& arguments) {
                             .method = arguments.method,
                             .scaling = arguments.scalings.empty() ? "" : arguments.scalings.front(),
                             .family = arguments.family,
-                            .strict = arguments.strict});
+                            .strict = arguments.strict,
+                            .ignored_keys = arguments.ignored_keys});
   if (!extended.ok()) return Error{extended.message()};
   warn(file, extended.value().warnings);
   return Outcome{std::move(extended.value().text)};
 }
 
 Result<Outcome> run_command(const Arguments& arguments) {
-  if (std::optional<Error> error = check_output(arguments)) return *error;
+  if (std::optional<Error> error = check_output(output_of(arguments))) return *error;
   if (arguments.command == "extend") return run_extend(arguments);
   const Result<std::vector<NamedModel>> models = read_models(arguments);
   if (!models.ok()) return Error{models.message()};
@@ -111,11 +107,8 @@ int run(const Arguments& arguments) {
   const Result<Outcome> outcome = run_command(arguments);
   if (!outcome.ok()) return fail(arguments.command, outcome.message());
   const auto& [text, status] = outcome.value();
-  if (arguments.output.empty() || arguments.output == "/dev/stdout") {
-    return std::cout << text << std::flush ? status : fail(arguments.command, "standard output cannot be written");
-  }
-  const std::error_code error = replace_file(arguments.output, text);
-  return error ? fail(arguments.command, arguments.output + " cannot be written: " + error.message()) : status;
+  const std::optional<Error> error = write_output(output_of(arguments), text);
+  return error ? fail(arguments.command, error->message) : status;
 }
 
 }  // namespace cli

@@ -33,15 +33,11 @@ TEST_F(Extend, TransformersRotatesTheResultAsInspectShows) {
 TEST_F(Extend, KeepsTheOtherKeysAsTheyAre) {
   folder.write("config.json",
                "\xEF\xBB\xBF"
-               R"({"z": [1e-05, {}, Infinity], // A comment.
+               R"(/* { */ {"z": [1e-05, {}/* ] */, Infinity,], // A comment.
     "rope_scaling": null, "model_type": "llama", "max_position_embeddings": 8192, "a": "\u00e9,:/",
     "big": 123456789012345678901234567890,})");
   EXPECT_EQ(output_of("extend . --to 32768"), R"({
-  "z": [
-    1e-05,
-    {},
-    Infinity
-  ],
+  "z": [1e-05, {}, Infinity],
   "rope_scaling": {
     "factor": 4.0,
     "original_max_position_embeddings": 8192,
@@ -124,6 +120,16 @@ TEST_F(Extend, WarnsWhereTheResultNeedsCare) {
   use_case("llama-2-7b");
   EXPECT_EQ(json_of("extend . --to 8192 --method dynamic")["max_position_embeddings"], 4096);
   expect_words(contents("err"), {"the window stays 4,096"});
+  for (const char* arguments : {"--to 8k --method linear", R"(--to 8k --scaling '{"type": "linear", "factor": 3}')",
+                                "--to 32k --method ntk", "--to 8k --scaling null"}) {
+    EXPECT_EQ(status_of(std::string("extend . ") + arguments), 0);
+    expect_words(contents("err"), {"without fine-tuning"});
+  }
+  for (const char* arguments :
+       {"--to 32k", "--to 8k --method ntk", R"(--to 32k --scaling '{"type": "ntk", "factor": 16}')"}) {
+    EXPECT_EQ(status_of(std::string("extend . ") + arguments), 0);
+    EXPECT_EQ(contents("err"), "");
+  }
   use_case("command-r7b");
   EXPECT_EQ(status_of("extend . --to 500000"), 0);
   expect_words(contents("err"), {"attend within 4,096 tokens"});

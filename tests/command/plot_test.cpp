@@ -10,7 +10,7 @@ TEST_F(Command, PlotDrawsEachModelAndEscapesNames) {
   EXPECT_EQ(output_of("plot config.json '<a>&\xFF.json' -o chart.svg"), "");
   const std::string svg = contents("chart.svg");
   expect_words(svg, {"<svg ", "llama3 x8", "trained window, 8,192", "trained window, 2,048",
-                     "&#60;a&#62;&#38;\uFFFD:", "</svg>"});
+                     "&#60;a&#62;&#38;\\xff:", "</svg>"});
   EXPECT_EQ(occurrences(svg, "<polyline"), 2 * 3);  // Two panels; only the scaled model has a baseline.
   expect_words(output_of(R"(plot . --scaling null --scaling '{"type": "linear", "factor": 2}')"),
                {"no scaling", "linear x2"});

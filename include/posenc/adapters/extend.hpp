@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "posenc/adapters/diff.hpp"
 #include "posenc/adapters/extended_config.hpp"
 #include "posenc/adapters/read.hpp"
 #include "posenc/core/result.hpp"
@@ -18,7 +19,8 @@ namespace posenc {
 ///
 /// Fails as hugging_face::read_text does; on a length that the model covers already, or above max_position; on a model
 /// without RoPE, or whose code cannot take the method; and on one that is scaled by another method, unless
-/// ExtendOptions::scaling replaces that.
+/// a block or a policy replaces that. Also fails on a policy that no config.json can express, such as DynamicYarn, and
+/// on a model with another rotary stack, such as a talker. T5Gemma's encoder is extended as its decoder is.
 inline Result<ExtendedConfig> extend_text(std::string_view text, const ExtendOptions& options) {
   return detail::extension::extend(text, options);
 }

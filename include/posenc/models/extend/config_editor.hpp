@@ -1,20 +1,10 @@
 // Finds and changes the rotary settings of a parsed config.json. Not public.
 #pragma once
 
-#include <cstdint>
-#include <iterator>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
-
-#include "posenc/core/result.hpp"
 #include "posenc/models/config/reader.hpp"
+#include "posenc/models/extend/policy_block.hpp"
 
 namespace posenc::detail::extension {
-
-inline constexpr const char* trained_key = "original_max_position_embeddings";
 
 // The keys of a block that make up its scaling. The base, the rotated share and the axes are not among them.
 inline bool is_scaling_key(std::string_view key) {

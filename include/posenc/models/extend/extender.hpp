@@ -1,20 +1,10 @@
 // Chooses the scaling for a longer window, writes it, and checks the result. Not public.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
-
-#include "posenc/adapters/diff.hpp"
-#include "posenc/adapters/extended_config.hpp"
 #include "posenc/adapters/hugging_face.hpp"
+#include "posenc/models/diff/models.hpp"
 #include "posenc/models/extend/config_editor.hpp"
-#include "posenc/models/extend/rewrite.hpp"
+#include "posenc/models/extend/edit_text.hpp"
 
 namespace posenc::detail::extension {
 
@@ -30,6 +20,10 @@ inline const LayerPositions& leading_layer(const ModelPositions& model) {
   return *std::ranges::max_element(model.layers, {}, rank);
 }
 
+inline Scaling policy(const ExtendOptions& options) {
+  return std::visit([](const auto& given) { return Scaling(given); }, options.policy.value_or(Scaling()));
+}
+
 class Extender {
  public:
   Extender(const ExtendOptions& options, const ModelPositions& before, ConfigEditor editor)
@@ -41,7 +35,12 @@ class Extender {
 
   // Sets the block that ReadOptions::scaling would take for the same result.
   Failure choose_scaling() {
-    if (Failure failure = options_.scaling.empty() ? choose_by_method() : take_given_block()) return failure;
+    const bool has_block = !options_.scaling.empty();
+    if (std::ranges::count(std::array{!options_.method.empty(), has_block, options_.policy.has_value()}, true) > 1) {
+      return Error{"give a method or a scaling, not both"};
+    }
+    if (Failure failure = options_.policy ? take_policy() : (has_block ? take_text() : choose_by_method()))
+      return failure;
     if (options_.length <= trained_) {
       return Error{"the length is " + words::count(options_.length) + "; it must be above the trained window, " +
                    words::count(trained_)};
@@ -92,7 +91,7 @@ class Extender {
     editor_.set_scaling(block, window);
     if (records_outside || editor_.holds(trained_key)) editor_.set(trained_key, trained_);
     if (raises_base) editor_.set("original_rope_theta", layer_.trained_base);
-    warn_of_limits();
+    warn_of_limits(scaled);
     return std::nullopt;
   }
 
@@ -159,11 +158,28 @@ class Extender {
             R"(from. Give it in a whole block as the scaling: {"rope_type": "linear", ")" + trained_key + "\": N}"};
   }
 
-  Failure take_given_block() {
-    if (!options_.method.empty()) return Error{"give a method or a scaling, not both"};
-    auto parsed = parse_json(options_.scaling, warnings);
+  Failure take_text() {
+    const auto parsed = parse_json(options_.scaling, warnings);
     if (!parsed.ok()) return Error{"the given scaling: " + parsed.message()};
-    if (!parsed.value().root.is_null()) block_ = parsed.value().root;
+    return take_block(parsed.value().root.is_null() ? Json::object() : parsed.value().root);
+  }
+
+  Failure take_policy() {
+    const Result<Rope> rope =
+        Rope::create({.dim = layer_.rope.dim(), .base = layer_.base, .scaling = policy(options_)});
+    if (!rope.ok()) return Error{rope.message()};
+    if (ScalingAccess::policies(policy(options_)).empty()) return take_block({{trained_key, trained_}});
+    const Json named = named_block(*options_.policy, trained_);
+    // Transformers does not look for truncate in the block of a type of layer.
+    const bool is_refused = takes_only_longrope() || (has(named, "truncate") && editor_.has_blocks_by_type());
+    if (!named.is_null() && (!is_refused || named["rope_type"] == "ntk")) return take_block(named);
+    const Result<Json> divisors =
+        divisors_block(rope.value(), std::get_if<LongRope>(&*options_.policy), trained_, before_.family == "phimoe");
+    return divisors.ok() ? take_block(divisors.value()) : Error{inexpressible + divisors.message()};
+  }
+
+  Failure take_block(const Json& block) {
+    block_ = block;
     Findings findings;
     const Setting given(&block_, "scaling", findings);
     const Setting type = type_setting({{given}});
@@ -182,11 +198,13 @@ class Extender {
     return std::nullopt;
   }
 
+  [[nodiscard]] bool takes_only_longrope() const { return is_listed(before_.family, "phi3 phi4_multimodal phimoe"); }
+
   // What Transformers refuses or ignores, though the reader can describe it.
   [[nodiscard]] Failure check_family() const {
     const bool only_raises_base = is_one_of(method_, {"default", "ntk"});
     const std::string advice = "; the method ntk, which raises the base, needs no scaling block";
-    if (is_listed(before_.family, "phi3 phi4_multimodal phimoe") && !only_raises_base && method_ != "longrope") {
+    if (takes_only_longrope() && !only_raises_base && method_ != "longrope") {
       return Error{before_.family + " takes no scaling but longrope" + advice};
     }
     if (is_listed(before_.family, "cosmos3_edge_text recurrent_gemma") && !only_raises_base) {
@@ -208,7 +226,17 @@ class Extender {
     return std::nullopt;
   }
 
-  void warn_of_limits() {
+  void warn_of_limits(const LayerPositions& scaled) {
+    const bool is_far = ratio(trained_) > 4 && scaled.factor < 2 * ratio(trained_);
+    if (method_ == "linear" && scaled.factor > 1) {
+      warnings.emplace_back(
+          "without fine-tuning, linear scaling does harm even to short texts: at a factor of 2 it took "
+          "SmolLM2's perplexity from 7.8 to 23. If the model will not be trained further, use yarn");
+    } else if (method_ == "ntk" && is_far) {
+      warnings.emplace_back("without fine-tuning, ntk reaches only about half of its factor; yarn reaches all of it");
+    } else if (method_ == "default" && scaled.base == scaled.trained_base) {
+      warnings.emplace_back("without fine-tuning or a scaling, a model fails soon after its trained window");
+    }
     if (method_ == "dynamic") {
       warnings.push_back("the window stays " + words::count(trained_) +
                          ", because dynamic scaling starts from it; give the engine the length of " +
@@ -245,47 +273,75 @@ inline Failure check_extensible(const ModelPositions& model) {
   return std::nullopt;
 }
 
-inline Result<ExtendedConfig> extend(std::string_view text, const ExtendOptions& options) {
-  POSENC_TRY(check_between("the length", options.length, 1, max_position));
-  std::vector<std::string> ignored;  // Reading the result gives them again.
-  const Result<JsonDocument> parsed = parse_json(text, ignored);
-  if (!parsed.ok()) return Error{parsed.message()};
-  const Json& original = parsed.value().root;
-  const Result<ModelPositions> before =
-      hugging_face::read_json(original, {.family = options.family, .strict = options.strict});
+// A family may give a block another meaning, and divisors suit one base only. `plain` is the model with no scaling.
+inline Failure check_policy(const Scaling& policy, const ModelPositions& plain, const ModelPositions& scaled) {
+  std::set<std::int64_t> groups;
+  for (std::size_t index = 0; index < scaled.layers.size(); ++index) {
+    const LayerPositions& layer = scaled.layers[index];
+    if (layer.scaling == plain.layers[index].scaling || !groups.insert(layer.angles_group).second) continue;
+    const Scaling both = RopeAccess::plan(plain.layers[index].rope).scaling | policy;
+    const auto rope =
+        Rope::create({.dim = layer.rope.dim(), .base = layer.base, .scaling = both, .axes = layer.rope.axes()});
+    const auto found = rope.ok() ? comparison::compare_ropes(rope.value(), layer.rope) : Error{rope.message()};
+    if (found.ok() && found.value().frequencies.empty() && found.value().magnitude.empty()) continue;
+    return Error{inexpressible +
+                 ("layer " + std::to_string(index) + " of " + scaled.family + " would rotate otherwise")};
+  }
+  return std::nullopt;
+}
+
+// Changes `config`, and gives all of the result but its text.
+inline Result<ExtendedConfig> extend_config(Json& config, const ExtendOptions& options) {
+  const auto read = [&](const std::string& scaling, bool strict) {
+    return hugging_face::read_json(config, {options.family, scaling, strict, options.ignored_keys});
+  };
+  const Result<ModelPositions> before = read("", options.strict);
   if (!before.ok()) return Error{before.message()};
   if (Failure failure = check_extensible(before.value())) return *failure;
-
-  Json config = original;
   Result<ConfigEditor> editor = ConfigEditor::open(config, options.family);
   if (!editor.ok()) return Error{editor.message()};
   const std::string& family = before.value().family;
   if (editor.value().family().encoding != Encoding::rotary) return Error{"the code of " + family + " takes no scaling"};
   Extender extender(options, before.value(), std::move(editor).value());
   if (Failure failure = extender.choose_scaling()) return *failure;
-  const Result<ModelPositions> preview = hugging_face::read_json(
-      original, {.family = options.family, .scaling = extender.block().dump(), .strict = options.strict});
+  const Result<ModelPositions> preview = read(extender.block().dump(), options.strict);
   if (!preview.ok()) return Error{preview.message()};
+  if (const auto plain = options.policy ? read("{}", false) : Error{"no policy"}; plain.ok()) {
+    if (Failure failure = check_policy(policy(options), plain.value(), preview.value())) return *failure;
+  }
   if (Failure failure = extender.write(preview.value())) return *failure;
 
   // Families have rules of their own, so only reading the result shows that it means what was asked for.
   const std::string cannot_hold = "the config.json of " + family + " cannot hold this scaling: ";
-  ExtendedConfig result{Rewriter::rewrite(text, original, config), {}, std::move(extender.warnings)};
-  Result<ModelPositions> after = hugging_face::read_text(result.text, {.family = options.family});
-  const Result<ModelDiff> compared = after.ok() ? diff(preview.value(), after.value()) : Error{after.message()};
-  if (!compared.ok()) return Error{cannot_hold + compared.message()};
-  if (!compared.value().same()) {
-    const Difference& first = compared.value().differences.front();
-    return Error{cannot_hold + "once saved, it gives other " + first.subject + " than were asked for"};
+  const Result<ModelPositions> after = read("", false);
+  const auto found = after.ok() ? comparison::Models(preview.value(), after.value()).compare() : Error{after.message()};
+  if (!found.ok()) return Error{cannot_hold + found.message()};
+  if (!found.value().same()) {
+    return Error{cannot_hold + "once saved, it gives other " + found.value().differences[0].subject +
+                 " than asked for"};
   }
-  result.model = std::move(after).value();
   // The saved file no longer shows a doubt that the new block has settled by a guess, such as the trained window.
-  for (const std::vector<std::string>* list : {&before.value().doubts, &std::as_const(result.model.warnings)}) {
-    for (const std::string& warning : *list) {
-      if (std::ranges::find(result.warnings, warning) == result.warnings.end()) result.warnings.push_back(warning);
-    }
+  extender.warnings.insert(extender.warnings.end(), before.value().doubts.begin(), before.value().doubts.end());
+  return ExtendedConfig{.warnings = std::move(extender.warnings), .scaling = extender.block().dump()};
+}
+
+inline Result<ExtendedConfig> extend(std::string_view text, const ExtendOptions& options) {
+  POSENC_TRY(check_between("the length", options.length, 1, max_position));
+  std::vector<std::string> repeated;  // Reading the result gives them again.
+  const auto parsed = parse_json(text, repeated);
+  if (!parsed.ok()) return Error{parsed.message()};
+  Json config = parsed.value().root;
+  Result<ExtendedConfig> extended = extend_config(config, options);
+  if (!extended.ok()) return extended;
+  ExtendedConfig& result = extended.value();
+  result.text = edit_text(text, parsed.value().root, config, "\n") + "\n";
+  auto model = hugging_face::read_text(result.text, {.family = options.family, .ignored_keys = options.ignored_keys});
+  if (!model.ok()) return Error{model.message()};
+  result.model = std::move(model).value();
+  for (const std::string& warning : result.model.warnings) {
+    if (std::ranges::count(result.warnings, warning) == 0) result.warnings.push_back(warning);
   }
-  return result;
+  return extended;
 }
 
 }  // namespace posenc::detail::extension
