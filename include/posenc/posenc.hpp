@@ -21,6 +21,8 @@
 #include "posenc/core/slots.hpp"
 #include "posenc/core/status.hpp"
 #include "posenc/instruction_set.hpp"
+#include "posenc/layer/norm.hpp"
+#include "posenc/layer/qkv.hpp"
 #include "posenc/multimodal/axial_rope.hpp"
 #include "posenc/relative/alibi.hpp"
 #include "posenc/relative/bucket_bias.hpp"

@@ -29,7 +29,11 @@ void beside_cache(const Batch& batch, Pool pool, Access access, nb::handle slot_
   headless.head_scales = {};
   headless.token_scales = {};
   run_on(batch, [&](const Part& part, const auto& view) {
-    if (part.trial) POSENC_TRY(detail::check_apart(batch.name(), batch.view({part.sequence}), borrowed.view()));
+    const detail::View whole = batch.view({part.sequence});
+    if (part.trial && !whole.empty() && borrowed.view().extent_bytes > 0 &&
+        detail::footprint_of(whole).meets(detail::footprint_of(borrowed.view()))) {
+      return Status::error("{} and the cache overlap in memory; they must share no byte", batch.name());
+    }
     return call(part, view, part.trial ? headless : borrowed.cache(), slots.slots(part));
   });
 }

@@ -33,13 +33,8 @@ posenc_status fail(posenc_status code, std::string_view message, posenc_error* e
 }
 
 posenc_status fail(const Status& status, posenc_error* error) noexcept {
-  char text[room];
-  std::size_t size = 0;
-  detail::StatusAccess::write(status, [&](std::string_view part) { size += part.copy(text + size, room - size); });
-  const std::string_view message(text, size);
-  // A Status has no code. Angles that cannot grow are the one cause that is not an argument.
-  return fail(message.starts_with("there is no memory") ? POSENC_OUT_OF_MEMORY : POSENC_INVALID_ARGUMENT, message,
-              error);
+  return fail(status.code() == StatusCode::out_of_memory ? POSENC_OUT_OF_MEMORY : POSENC_INVALID_ARGUMENT,
+              detail::StatusAccess::text(status), error);
 }
 
 posenc_status fail_with_current_exception(posenc_error* error) noexcept {

@@ -80,7 +80,7 @@ TEST_F(CacheRefusals, BadScales) {
     EXPECT_TRUE(succeeds(store(keys.view(), ModelCache({Format::f8_e4m3, 1, 3, 2, 32, {}, scale}).view(), three)));
   }
   expect_bad(with(&Cache::scale, 2, Format::i8), {"a scale", "only the fp8 formats"});
-  expect_bad(with(&Cache::head_scales, std::array{1.F}, Format::f8_e4m3), {"2 heads", "1 head_scales"});
+  expect_bad(with(&Cache::head_scales, std::array{1.F, 1.F, 1.F}, Format::f8_e4m3), {"2 heads", "3 head_scales"});
 
   std::vector<float> floats(16, 1);
   const std::span<float> scales = floats;
@@ -144,12 +144,12 @@ TEST_F(CacheRefusals, Overlap) {
   const auto heads_at = [&](std::int64_t start) { return Heads<float>(memory.data() + start, keys.shape); };
   for (const std::int64_t start : {0, 255, 321, 767}) {
     EXPECT_TRUE(refused(store(heads_at(start), even_pages, three), {"source and the cache overlap"})) << start;
-    EXPECT_TRUE(refused(load(even_pages, three, heads_at(start)), {"destination and the cache overlap"})) << start;
+    EXPECT_TRUE(refused(load(even_pages, three, heads_at(start)), {"the cache and destination overlap"})) << start;
   }
   EXPECT_TRUE(refused(rope.shift_into(1, heads_at(0), heads_at(191)), {"overlap"}));
   Cache other = even_pages;
   other.data = memory.data() + 255;
-  EXPECT_TRUE(refused(rope.shift_into(1, even_pages, three, other, three), {"overlap", "not the same cache"}));
+  EXPECT_TRUE(refused(rope.shift_into(1, even_pages, three, other, three), {"source and destination overlap"}));
   const std::span<float> scales(memory.data() + 191, 16);
   EXPECT_TRUE(refused(store(heads_at(0), with(&Cache::token_scales, scales, Format::i8), three), {"overlap"}));
   EXPECT_EQ(memory, std::vector<float>(2048, 1));
@@ -165,7 +165,8 @@ TEST_F(CacheRefusals, TwoCachesThatShareTheirTokenScales) {
   const Cache source = with(&Cache::token_scales, std::span(scales), Format::i8);
   Cache destination = source;
   destination.data = other_codes.data();
-  EXPECT_TRUE(refused(rope.shift_into(1, source, three, destination, three), {"overlap", "not the same cache"}));
+  EXPECT_TRUE(refused(rope.shift_into(1, source, three, destination, three),
+                      {"source.token_scales and destination.token_scales overlap"}));
   EXPECT_EQ(scales, std::vector<float>(16, 1));
 }
 

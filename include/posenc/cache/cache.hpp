@@ -31,7 +31,7 @@ struct Cache {
   /// fp8 only: a value is its code times this. From 1e-30 to 1e30.
   float scale = 1;
 
-  /// fp8 only: a scale for each head, in place of `scale`.
+  /// fp8 only: in place of `scale`, borrowed scales that each call reads: one for each head, or one for all.
   std::span<const float> head_scales{};
 
   /// i8 only: the scales as a second array, [pages, page_size, heads]. If this is empty, each head's channels are
@@ -41,12 +41,24 @@ struct Cache {
   /// From one page to the next, for K and V that share a pool.
   std::int64_t page_stride_bytes = packed;
 
-  /// From one row to the next, where a row is one head of one token: for padded heads, or K and V side by side.
-  /// Not for head_channel_slot.
+  /// From one row to the next in memory, where a row is one head of one token: for padded heads, or K and V side by
+  /// side. Not for head_channel_slot.
   std::int64_t row_stride_bytes = packed;
 
   /// head_channel_slot only: this many channels of a token stay together. It must divide dim.
   std::int64_t channel_group = 1;
+
+  /// From one slot of a page to the next, and from one head to the next. Left packed, each follows from `order` and the
+  /// strides inside it. Any strides will do that keep all rows apart.
+  std::int64_t slot_stride_bytes = packed;
+  std::int64_t head_stride_bytes = packed;
+
+  /// head_channel_slot only: from one group of channels to the next.
+  std::int64_t group_stride_bytes = packed;
+
+  /// If above 0, each run of this many channels is stored times the orthonormal Hadamard matrix, as llama.cpp does
+  /// before it quantises. A power of two from 32 on that divides dim. Loading and shifting undo it.
+  std::int64_t hadamard = 0;
 };
 
 }  // namespace posenc

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "posenc/cache/cache.hpp"
-#include "posenc/cache/detail/calls.hpp"
 #include "posenc/cache/norm_and_scale.hpp"
 #include "posenc/core/heads.hpp"
 #include "posenc/core/slots.hpp"
 #include "posenc/core/status.hpp"
+#include "posenc/layer/detail/run_plan.hpp"
 
 namespace posenc {
 POSENC_BEGIN_ISA
@@ -18,14 +18,16 @@ POSENC_BEGIN_ISA
 template <class In>
 Status store(const Heads<In>& source, const Cache& cache, const Slots& cache_slots,
              const NormAndScale& options = {}) noexcept {
-  return detail::transfer<false>({}, source, cache, cache_slots, options);
+  return detail::run_one<In, Cache, false>({}, detail::operand("source", source),
+                                           detail::operand("the cache", cache, cache_slots), options);
 }
 
 /// Reads slot cache_slots[t] into token t of `destination`, with one rounding. A negative slot leaves that token as it
 /// was. Fails as store does.
 template <Element Out>
 Status load(const Cache& cache, const Slots& cache_slots, const Heads<Out>& destination) noexcept {
-  return detail::transfer<false>({}, cache, cache_slots, destination);
+  return detail::run_one<Cache, Out, false>({}, detail::operand("the cache", cache, cache_slots),
+                                            detail::operand("destination", destination));
 }
 
 POSENC_END_ISA

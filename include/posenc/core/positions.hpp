@@ -223,6 +223,14 @@ class Positions {
 namespace detail {
 
 struct RangeAccess {
+  // The memory of one axis of checked positions; none for a range.
+  static std::span<const std::byte> bytes_of(const Positions& positions, std::int64_t axis) noexcept {
+    if (positions.kind_ == Positions::Kind::range || positions.size_ == 0) return {};
+    const std::int64_t item_bytes = positions.kind_ == Positions::Kind::int32 ? 4 : 8;
+    return {positions.address(0, axis),
+            static_cast<std::size_t>((positions.size_ - 1) * positions.stride_ + item_bytes)};
+  }
+
   // How many checked positions, from the first on, are known to be below `end` without reading them.
   static std::int64_t known_below(const Positions& positions, std::int64_t end) noexcept {
     if (positions.kind_ != Positions::Kind::range || positions.size_ == 0 || end <= positions.first_) return 0;

@@ -7,18 +7,42 @@
 #include "posenc/core/positions.hpp"
 
 namespace posenc {
+namespace detail {
+
+// Indices in memory, or consecutive ones from `first`.
+struct IndexArray {
+  const std::byte* data = nullptr;
+  std::int64_t size = 0;
+  std::int64_t first = 0;
+  std::int64_t item_bytes = 0;  // 4 or 8; 0 if they are consecutive.
+  std::int64_t stride_bytes = 0;
+
+  POSENC_ISA_TAG [[nodiscard]] std::int64_t at(std::int64_t index) const noexcept {
+    if (item_bytes == 8) return read_as<std::int64_t>(data + stride_bytes * index);
+    if (item_bytes == 4) return read_as<std::int32_t>(data + stride_bytes * index);
+    return first > INT64_MAX - index ? INT64_MAX : first + index;
+  }
+};
+
+struct SlotsAccess;
+
+}  // namespace detail
 
 /// For each token, its place in a cache: a borrowed list of int32_t or int64_t, or a Range of consecutive slots.
 /// A negative slot skips the token. If a store names one slot twice, the later token stays.
 class Slots {
  public:
-  POSENC_ISA_TAG Slots(const Range& range) noexcept : size_(range.count), first_(range.first) {}
+  /// No tokens.
+  Slots() noexcept = default;
+
+  POSENC_ISA_TAG Slots(const Range& range) noexcept : list_{.size = range.count, .first = range.first} {}
 
   template <detail::IndexList List>
   POSENC_ISA_TAG Slots(const List& list) noexcept
-      : data_(reinterpret_cast<const std::byte*>(std::data(list))),
-        size_(std::ssize(list)),
-        width_(sizeof(detail::ValueOf<List>)) {}
+      : list_{.data = reinterpret_cast<const std::byte*>(std::data(list)),
+              .size = std::ssize(list),
+              .item_bytes = sizeof(detail::ValueOf<List>),
+              .stride_bytes = sizeof(detail::ValueOf<List>)} {}
 
   template <detail::OwnsItsValues List>
     requires detail::IndexList<List>
@@ -28,20 +52,22 @@ class Slots {
     requires(!detail::IndexList<Wrong>)
   Slots(const Wrong&) = delete;  // Slots are a span, vector or array of int32_t or int64_t.
 
-  [[nodiscard]] std::int64_t size() const noexcept { return size_; }
+  [[nodiscard]] std::int64_t size() const noexcept { return list_.size; }
 
   /// Unchecked.
-  POSENC_ISA_TAG [[nodiscard]] std::int64_t at(std::int64_t token) const noexcept {
-    if (width_ == 8) return detail::read_as<std::int64_t>(data_ + 8 * token);
-    if (width_ == 4) return detail::read_as<std::int32_t>(data_ + 4 * token);
-    return first_ > INT64_MAX - token ? INT64_MAX : first_ + token;
-  }
+  POSENC_ISA_TAG [[nodiscard]] std::int64_t at(std::int64_t token) const noexcept { return list_.at(token); }
 
  private:
-  const std::byte* data_ = nullptr;
-  std::int64_t size_;
-  std::int64_t first_ = 0;  // Of a range.
-  std::int64_t width_ = 0;  // The bytes of a slot in the list; 0 for a range.
+  friend struct detail::SlotsAccess;
+
+  detail::IndexArray list_;
 };
 
+namespace detail {
+
+struct SlotsAccess {
+  static const IndexArray& of(const Slots& list) noexcept { return list.list_; }
+};
+
+}  // namespace detail
 }  // namespace posenc

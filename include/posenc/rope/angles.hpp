@@ -35,7 +35,7 @@ class AnglesView {
 
   /// The angles that go with Heads::slice_tokens(first, count). Rotating by a slice past the end is an error.
   POSENC_ISA_TAG [[nodiscard]] AnglesView slice_tokens(std::int64_t first, std::int64_t count) const noexcept {
-    if (!sound_ || !detail::is_slice_of(first, count, tokens_)) return {nullptr, 0, pairs_, false};
+    if (!valid_ || !detail::is_slice_of(first, count, tokens_)) return {nullptr, 0, pairs_, false};
     return {rows_ + first * detail::angle_row_size(pairs_), count, pairs_, true};
   }
 
@@ -43,8 +43,8 @@ class AnglesView {
   friend class Angles;
   friend struct detail::AnglesAccess;
 
-  AnglesView(const float* rows, std::int64_t tokens, std::int64_t pairs, bool sound) noexcept
-      : rows_(rows), tokens_(tokens), pairs_(pairs), sound_(sound) {}
+  AnglesView(const float* rows, std::int64_t tokens, std::int64_t pairs, bool valid) noexcept
+      : rows_(rows), tokens_(tokens), pairs_(pairs), valid_(valid) {}
 
   [[nodiscard]] std::span<const float> part(std::int64_t token, std::int64_t offset) const noexcept {
     if (token < 0 || token >= tokens_) return {};
@@ -54,7 +54,7 @@ class AnglesView {
   const float* rows_;
   std::int64_t tokens_;
   std::int64_t pairs_;
-  bool sound_;
+  bool valid_;
 };
 
 /// The cosines and sines of a step's tokens, with the magnitude in them. Fill it once a step, with Rope::angles, and
@@ -110,7 +110,9 @@ class Angles {
     if (needed <= capacity_) return {};
     const std::int64_t floats = needed > least ? needed : least;
     void* rows = ::operator new(detail::to_size(floats) * sizeof(float), alignment, std::nothrow);
-    if (rows == nullptr) return Status::error("there is no memory for the angles of {} tokens", tokens);
+    if (rows == nullptr) {
+      return Status::error(StatusCode::out_of_memory, "there is no memory for the angles of {} tokens", tokens);
+    }
     if (rows_)
       std::memcpy(rows, rows_.get(), detail::to_size(tokens_ * detail::angle_row_size(pairs_)) * sizeof(float));
     rows_.reset(static_cast<float*>(rows));
@@ -142,7 +144,7 @@ struct AnglesAccess {
   }
 
   POSENC_ISA_TAG static Status check(const AnglesView& angles) noexcept {
-    return angles.sound_ ? Status() : Status::error("angles: slice_tokens went outside them");
+    return angles.valid_ ? Status() : Status::error("angles: slice_tokens went outside them");
   }
 
   static const float* rows(const AnglesView& angles) noexcept { return angles.rows_; }

@@ -16,10 +16,12 @@
 #include "posenc/core/result.hpp"
 #include "posenc/core/slots.hpp"
 #include "posenc/core/status.hpp"
+#include "posenc/layer/detail/plain_rotation.hpp"
+#include "posenc/layer/detail/run_plan.hpp"
+#include "posenc/layer/qkv.hpp"
 #include "posenc/rope/angles.hpp"
+#include "posenc/rope/detail/motion.hpp"
 #include "posenc/rope/detail/rope_plan.hpp"
-#include "posenc/rope/detail/rope_transfers.hpp"
-#include "posenc/rope/detail/tiles.hpp"
 #include "posenc/rope/options.hpp"
 #include "posenc/scaling/frequencies.hpp"
 #include "posenc/scaling/magnitude.hpp"
@@ -34,8 +36,8 @@ struct RopeAccess;
 ///
 /// Calls that return a Status allocate nothing (unless an Angles must grow), and write nothing if they fail. They
 /// fail on a bad view or position, a count of positions that is not the count of tokens, heads narrower than dim(),
-/// or views that overlap. Up to dim 512 they take less than 32 KiB of stack. Results need the floating-point
-/// rounding mode to be the default, to nearest.
+/// or views that overlap. A model's Rope also refuses heads wider than the model's. Up to dim 512 they take less than
+/// 32 KiB of stack. Results need the floating-point rounding mode to be the default, to nearest.
 class Rope {
  public:
   static Result<Rope> create(const RopeOptions& options);
@@ -94,49 +96,56 @@ class Rope {
 
   // Rotation.
 
+  /// A layer's whole step: normalises, rotates, scales and stores Q, K and V. See Qkv.
+  template <Element T>
+  POSENC_ISA_TAG Status apply(const Positions& positions, const Qkv<T>& qkv) const noexcept {
+    detail::RuledRotation rotation(*plan_, Motion::apply, positions.size());
+    POSENC_TRY(rotation.take(*plan_, positions));
+    return detail::run_qkv(rotation, qkv);
+  }
+
   /// Rotates in place. Q and K may differ in head count, head width and element type.
   template <Element Q, Element K>
   POSENC_ISA_TAG Status apply(const Positions& positions, const Heads<Q>& q, const Heads<K>& k) const noexcept {
-    return rotate_by(plan_->forward(), positions, std::array{detail::in_place("q", q), detail::in_place("k", k)});
+    return only_rotate(Motion::apply, positions, std::array{detail::in_place("q", q), detail::in_place("k", k)});
   }
   template <Element T>
   POSENC_ISA_TAG Status apply(const Positions& positions, const Heads<T>& heads) const noexcept {
-    return rotate_by(plan_->forward(), positions, std::array{detail::in_place("view", heads)});
+    return only_rotate(Motion::apply, positions, std::array{detail::in_place("view", heads)});
   }
 
-  /// With QK-norm before the rotation, and factors on the result.
+  /// With QK-norm, and factors on the result.
   template <Element T>
   POSENC_ISA_TAG Status apply(const Positions& positions, const Heads<T>& heads,
                               const NormAndScale& options) const noexcept {
-    return detail::apply_between(*plan_, positions, heads, options);
+    return run<T, T>(Motion::apply, positions, detail::operand("view", heads), {}, options);
   }
 
   /// Rotates and stores in one pass; see rotate_into for each form. These apply the magnitude, so they are for keys
   /// that are not yet rotated; shift_into moves those that are.
   template <class In, Element Out>
-  POSENC_ISA_TAG Status apply_into(const Positions& positions, const Heads<In>& source,
-                                   const Heads<Out>& destination) const noexcept {
-    return rotate_by(plan_->forward(), positions, std::array{detail::out_of_place(source, destination, nullptr)});
+  POSENC_ISA_TAG Status apply_into(const Positions& positions, const Heads<In>& source, const Heads<Out>& destination,
+                                   const NormAndScale& options = {}) const noexcept {
+    return run<In, Out>(Motion::apply, positions, detail::operand("source", source),
+                        detail::operand("destination", destination), options);
   }
   template <class In, Element Out>
   POSENC_ISA_TAG Status apply_into(const Positions& positions, const Heads<In>& source, const Heads<Out>& cache,
                                    const Slots& cache_slots) const noexcept {
-    return rotate_by(plan_->forward(), positions, std::array{detail::out_of_place(source, cache, &cache_slots)});
-  }
-  template <class In, Element Out>
-  POSENC_ISA_TAG Status apply_into(const Positions& positions, const Heads<In>& source, const Heads<Out>& destination,
-                                   const NormAndScale& options) const noexcept {
-    return detail::apply_between(*plan_, positions, source, destination, options);
+    return run<In, Out>(Motion::apply, positions, detail::operand("source", source),
+                        detail::operand("destination", cache, cache_slots));
   }
   template <class In>
   POSENC_ISA_TAG Status apply_into(const Positions& positions, const Heads<In>& source, const Cache& cache,
                                    const Slots& cache_slots, const NormAndScale& options = {}) const noexcept {
-    return detail::apply_between(*plan_, positions, source, cache, cache_slots, options);
+    return run<In, Cache>(Motion::apply, positions, detail::operand("source", source),
+                          detail::operand("the cache", cache, cache_slots), options);
   }
   template <Element Out>
   POSENC_ISA_TAG Status apply_into(const Positions& positions, const Cache& cache, const Slots& cache_slots,
                                    const Heads<Out>& destination) const noexcept {
-    return detail::apply_between(*plan_, positions, cache, cache_slots, destination);
+    return run<Cache, Out>(Motion::apply, positions, detail::operand("the cache", cache, cache_slots),
+                           detail::operand("destination", destination));
   }
 
   /// Replaces the contents of `angles` with those of these positions, for posenc::rotate.
@@ -149,90 +158,82 @@ class Rope {
   /// need not be pinned. Call Angles::clear before the first sequence.
   POSENC_ISA_TAG Status append_angles(const Positions& positions, std::int64_t length, Angles& angles) const noexcept;
 
-  // Keys that are already rotated.
+  // Keys that are already rotated. `norm` is the layer's norm on K. If that comes after the rotation and has weights,
+  // as in Hunyuan, they are divided out before the keys move and multiplied in again; any other norm is ignored. The
+  // Rope of such a model refuses a shift without it.
 
-  /// Moves token t from its position p to p + deltas[t]. The magnitude is not applied again, and a token whose delta
-  /// is zero is not written.
+  /// Moves token t from its position p to p + deltas[t], or every token by one delta. The magnitude is not applied
+  /// again, and a token whose delta is zero is not written.
   template <Element T>
-  POSENC_ISA_TAG Status shift(const Positions& deltas, const Heads<T>& keys) const noexcept {
-    return shift_each(deltas, detail::in_place("view", keys));
-  }
-
-  /// Moves every token by one delta.
-  template <class Number, Element T>
-    requires detail::PositionNumber<Number>
-  POSENC_ISA_TAG Status shift(const Number& delta, const Heads<T>& keys) const noexcept {
-    return shift_all(std::span(&delta, 1), detail::in_place("view", keys));
+  POSENC_ISA_TAG Status shift(const detail::Deltas& deltas, const Heads<T>& keys,
+                              const Norm& norm = {}) const noexcept {
+    return run<T, T>(deltas.motion(), deltas.positions(), detail::operand("view", keys), {}, norm);
   }
 
   /// The same in a cache, for slot cache_slots[t]. It is quantised again, which adds a rounding error. A negative slot
   /// is skipped, and a slot that is named twice is an error.
   template <detail::IsCache C = Cache>
-  POSENC_ISA_TAG Status shift(const Positions& deltas, const C& cache, const Slots& cache_slots) const noexcept {
-    return detail::shift_between(*plan_, deltas, "deltas", cache, cache_slots);
-  }
-  template <detail::PositionNumber Number>
-  POSENC_ISA_TAG Status shift(const Number& delta, const Cache& cache, const Slots& cache_slots) const noexcept {
-    return detail::shift_between(*plan_, std::span(&delta, 1), nullptr, cache, cache_slots);
+  POSENC_ISA_TAG Status shift(const detail::Deltas& deltas, const C& cache, const Slots& cache_slots,
+                              const Norm& norm = {}) const noexcept {
+    return run<C, detail::SameFormat>(deltas.motion(), deltas.positions(),
+                                      detail::operand("the cache", cache, cache_slots), {}, norm);
   }
 
   /// Shifts into another place, and leaves the source as it was. A token whose delta is zero is copied.
   template <class In, Element Out>
-  POSENC_ISA_TAG Status shift_into(const Positions& deltas, const Heads<In>& source,
-                                   const Heads<Out>& destination) const noexcept {
-    return detail::shift_between(*plan_, deltas, "deltas", source, destination);
-  }
-  template <detail::PositionNumber Number, class In, Element Out>
-  POSENC_ISA_TAG Status shift_into(const Number& delta, const Heads<In>& source,
-                                   const Heads<Out>& destination) const noexcept {
-    return detail::shift_between(*plan_, std::span(&delta, 1), nullptr, source, destination);
+  POSENC_ISA_TAG Status shift_into(const detail::Deltas& deltas, const Heads<In>& source, const Heads<Out>& destination,
+                                   const Norm& norm = {}) const noexcept {
+    return run<In, Out>(deltas.motion(), deltas.positions(), detail::operand("source", source),
+                        detail::operand("destination", destination), norm);
   }
 
   /// The same from slots to slots, of one cache or of two, which may differ in all but heads and dim. A negative slot
   /// on either side skips the token. A destination slot may not be named twice, or be a source slot too.
   template <detail::IsCache C = Cache>
-  POSENC_ISA_TAG Status shift_into(const Positions& deltas, const C& source, const Slots& source_slots,
-                                   const Cache& destination, const Slots& destination_slots) const noexcept {
-    return detail::shift_between(*plan_, deltas, "deltas", source, source_slots, destination, destination_slots);
-  }
-  template <detail::PositionNumber Number>
-  POSENC_ISA_TAG Status shift_into(const Number& delta, const Cache& source, const Slots& source_slots,
-                                   const Cache& destination, const Slots& destination_slots) const noexcept {
-    return detail::shift_between(*plan_, std::span(&delta, 1), nullptr, source, source_slots, destination,
-                                 destination_slots);
+  POSENC_ISA_TAG Status shift_into(const detail::Deltas& deltas, const C& source, const Slots& source_slots,
+                                   const Cache& destination, const Slots& destination_slots,
+                                   const Norm& norm = {}) const noexcept {
+    return run<C, C>(deltas.motion(), deltas.positions(), detail::operand("source", source, source_slots),
+                     detail::operand("destination", destination, destination_slots), norm);
   }
 
   /// The inverse of apply: rotates back, and divides by the magnitude.
   template <Element T>
   POSENC_ISA_TAG Status invert(const Positions& positions, const Heads<T>& heads) const noexcept {
-    return rotate_by(plan_->rule(1 / frequencies().magnitude, -1), positions,
-                     std::array{detail::in_place("view", heads)});
+    return only_rotate(Motion::invert, positions, std::array{detail::in_place("view", heads)});
   }
 
   /// The transpose of apply, for gradients: rotates back, and multiplies by the magnitude.
   template <Element Q, Element K>
   POSENC_ISA_TAG Status transpose(const Positions& positions, const Heads<Q>& q, const Heads<K>& k) const noexcept {
-    return rotate_by(plan_->rule(frequencies().magnitude, -1), positions,
-                     std::array{detail::in_place("q", q), detail::in_place("k", k)});
+    return only_rotate(Motion::transpose, positions, std::array{detail::in_place("q", q), detail::in_place("k", k)});
   }
   template <Element T>
   POSENC_ISA_TAG Status transpose(const Positions& positions, const Heads<T>& heads) const noexcept {
-    return rotate_by(plan_->rule(frequencies().magnitude, -1), positions, std::array{detail::in_place("view", heads)});
+    return only_rotate(Motion::transpose, positions, std::array{detail::in_place("view", heads)});
   }
 
  private:
   friend struct detail::RopeAccess;
+  using Motion = detail::Motion;
 
   explicit Rope(detail::RopePlan plan) : plan_(new detail::RopePlan(std::move(plan))) {}
 
   static Result<Rope> from_trained(const RopeOptions& options, std::vector<double> trained);
 
-  POSENC_ISA_TAG Status rotate_by(const detail::AngleRule& rule, const Positions& positions,
-                                  std::span<const detail::Operand> operands) const noexcept {
-    POSENC_TRY(plan_->check_positions(positions));
-    POSENC_TRY(detail::check_operands(operands, plan_->pairs(), positions.size(), "positions"));
-    detail::rotate_tokens(operands, layout(), rule, positions, 0, positions.size());
-    return {};
+  POSENC_ISA_TAG Status only_rotate(Motion motion, const Positions& positions,
+                                    std::span<const detail::InPlace> arrays) const noexcept {
+    detail::RuledRotation rotation(*plan_, motion, positions.size());
+    POSENC_TRY(rotation.take(*plan_, positions));
+    return detail::rotate_in_place<false>(rotation, arrays);
+  }
+
+  template <class From, class To, class... Options>
+  POSENC_ISA_TAG Status run(Motion motion, const Positions& positions, const detail::Operand& from,
+                            const detail::Operand& to, const Options&... options) const noexcept {
+    detail::RuledRotation rotation(*plan_, motion, positions.size());
+    POSENC_TRY(rotation.take(*plan_, positions));
+    return detail::run_one<From, To>(rotation, from, to, options...);
   }
 
   POSENC_ISA_TAG static Status fill(const detail::AngleRule& rule, const Positions& positions, std::int64_t kept,
@@ -241,9 +242,6 @@ class Rope {
       detail::fill_angle_rows(rule, positions, 0, positions.size(), rows);
     });
   }
-
-  POSENC_ISA_TAG Status shift_each(const Positions& deltas, const detail::Operand& keys) const noexcept;
-  POSENC_ISA_TAG Status shift_all(const Positions& delta, const detail::Operand& keys) const noexcept;
 
   std::shared_ptr<const detail::RopePlan> plan_;
 };
@@ -305,38 +303,16 @@ inline Status Rope::append_angles(const Positions& positions, std::int64_t lengt
                                   : detail::with_rule_at<max_rotary_dim / 2>(*plan_, length, append);
 }
 
-inline Status Rope::shift_each(const Positions& deltas, const detail::Operand& keys) const noexcept {
-  POSENC_TRY(plan_->check_pinned());
-  POSENC_TRY(plan_->check_offsets(deltas));
-  POSENC_TRY(detail::check_operands({&keys, 1}, plan_->pairs(), deltas.size(), "deltas"));
-  const auto moves = [&deltas](std::int64_t token) {
-    bool any = false;
-    for (std::int64_t axis = 0; axis < deltas.axes(); ++axis) any = any || deltas.at(token, axis) != 0;
-    return any;
-  };
-  for (std::int64_t first = 0, end = 0; first < deltas.size(); first = end + 1) {
-    for (end = first; end < deltas.size() && moves(end);) ++end;
-    detail::rotate_tokens({&keys, 1}, layout(), plan_->rule(1), deltas, first, end);
-  }
-  return {};
-}
-
-inline Status Rope::shift_all(const Positions& delta, const detail::Operand& keys) const noexcept {
-  const std::int64_t tokens = keys.source->tokens;
-  POSENC_TRY(plan_->check_pinned());
-  POSENC_TRY(delta.check());
-  POSENC_TRY(detail::check_operands({&keys, 1}, plan_->pairs(), tokens, "deltas"));
-  if (delta.at(0) == 0) return {};
-  alignas(64) float row[detail::tile_floats];
-  detail::fill_angle_rows(plan_->rule(1), delta, 0, 1, row);
-  detail::rotate_tile({&keys, 1}, layout(), {row, 0, plan_->pairs(), 0, tokens});
-  return {};
-}
-
 namespace detail {
 
 struct RopeAccess {
   static const RopePlan& plan(const Rope& rope) noexcept { return *rope.plan_; }
+
+  static Rope for_model(const Rope& rope, const ModelHeads& heads) {
+    RopePlan plan = *rope.plan_;
+    plan.model = heads;
+    return Rope(std::move(plan));
+  }
 };
 
 }  // namespace detail

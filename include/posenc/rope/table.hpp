@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <type_traits>
 
@@ -8,6 +7,8 @@
 #include "posenc/core/layout.hpp"
 #include "posenc/core/positions.hpp"
 #include "posenc/core/status.hpp"
+#include "posenc/layer/detail/run_plan.hpp"
+#include "posenc/layer/qkv.hpp"
 #include "posenc/rope/angles.hpp"
 #include "posenc/rope/axes.hpp"
 #include "posenc/rope/detail/table_view.hpp"
@@ -50,7 +51,7 @@ namespace detail {
 
 template <class T>
 POSENC_ISA_TAG TableView to_read(const CosSinTable<T>& table) noexcept {
-  return {view_of(table.cos), view_of(table.sin), kernel<CopyKernel<std::remove_const_t<T>, float>>()};
+  return {{view_of(table.cos), view_of(table.sin), kernel<CopyKernel<std::remove_const_t<T>, float>>()}};
 }
 
 }  // namespace detail
@@ -59,8 +60,8 @@ POSENC_ISA_TAG TableView to_read(const CosSinTable<T>& table) noexcept {
 /// position and the Rope's width.
 template <Element T>
 POSENC_ISA_TAG Status export_table(const Rope& rope, const Positions& positions, const CosSinTable<T>& table) noexcept {
-  const detail::TableView out{detail::view_of(table.cos), detail::view_of(table.sin),
-                              detail::kernel<detail::CopyKernel<float, T>>()};
+  const detail::TableView out{
+      {detail::view_of(table.cos), detail::view_of(table.sin), detail::kernel<detail::CopyKernel<float, T>>()}};
   return out.fill(detail::RopeAccess::plan(rope), positions);
 }
 
@@ -74,19 +75,33 @@ POSENC_ISA_TAG Status look_up(const CosSinTable<T>& table, const Positions& posi
   return detail::to_read(table).look_up(positions, axes, angles);
 }
 
-/// Rotates token t in place by the angles that look_up gives it. It fails as look_up and Rope::apply do, and if the
-/// table overlaps the heads.
+/// A layer's whole step, or the rotation in place alone, by the angles that look_up gives each token. These fail as
+/// look_up and Rope::apply do, and if the table overlaps what they write.
+template <class T, Element E>
+POSENC_ISA_TAG Status rotate(const CosSinTable<T>& table, const Positions& positions, const Layout& layout,
+                             const Qkv<E>& qkv, const Axes& axes = {}) noexcept {
+  return detail::to_read(table).with_rows(positions, layout, axes,
+                                          [&](const detail::Rotation& by) { return detail::run_qkv(by, qkv); });
+}
+
 template <class T, Element Q, Element K>
 POSENC_ISA_TAG Status rotate(const CosSinTable<T>& table, const Positions& positions, const Layout& layout,
                              const Heads<Q>& q, const Heads<K>& k, const Axes& axes = {}) noexcept {
-  return detail::to_read(table).rotate(positions, layout, axes,
-                                       std::array{detail::in_place("q", q), detail::in_place("k", k)});
+  using Both = std::conditional_t<std::is_same_v<Q, K>, Q, detail::AnyElement>;
+  return detail::to_read(table).with_rows(positions, layout, axes, [&](const detail::Rotation& by) {
+    detail::Plan plan(by);
+    POSENC_TRY(detail::add_part(plan, {}, detail::operand("q", q)));
+    POSENC_TRY(detail::add_part(plan, {}, detail::operand("k", k)));
+    return detail::run_plan<Both, Both>(plan);
+  });
 }
 
 template <class T, Element E>
 POSENC_ISA_TAG Status rotate(const CosSinTable<T>& table, const Positions& positions, const Layout& layout,
                              const Heads<E>& heads, const Axes& axes = {}) noexcept {
-  return detail::to_read(table).rotate(positions, layout, axes, std::array{detail::in_place("view", heads)});
+  return detail::to_read(table).with_rows(positions, layout, axes, [&](const detail::Rotation& by) {
+    return detail::run_one<E, E>(by, detail::operand("view", heads));
+  });
 }
 
 }  // namespace posenc

@@ -7,7 +7,7 @@
 
 #include "posenc/cache/detail/cache_view.hpp"
 #include "posenc/core/detail/checks.hpp"
-#include "posenc/core/detail/view.hpp"
+#include "posenc/core/positions.hpp"
 
 namespace posenc::detail {
 
@@ -18,7 +18,7 @@ struct Rows {
 };
 
 // Some channels of some heads. The channels are whole blocks and whole groups.
-struct Patch {
+struct Slab {
   std::int64_t first_head;
   std::int64_t heads;
   std::int64_t first_channel;
@@ -27,40 +27,17 @@ struct Patch {
 
 POSENC_BEGIN_ISA
 
-// A checked view that is not empty is a cache of one page, whose slots are its tokens.
-inline CacheView as_cache(const View& view) noexcept {
-  return {.data = view.data,
-          .format = static_cast<Format>(view.type),
-          .pages = 1,
-          .page_size = view.tokens,
-          .slot_count = view.tokens,
-          .heads = view.heads,
-          .dim = view.dim,
-          .group = view.dim,
-          .page_bytes = view.tokens * view.token_bytes(),
-          .slot_bytes = view.token_bytes(),
-          .head_bytes = view.head_bytes(),
-          .group_bytes = 0,
-          .row_size = view.dim_bytes(),
-          .row_stride = view.dim_bytes(),
-          .extent_bytes = view.extent_bytes(),
-          .scale = 1,
-          .head_scales = nullptr,
-          .token_scales = nullptr};
-}
-
-inline bool has_rows(const CacheView& cache) noexcept { return cache.group == cache.dim; }
-
 // For a cache that has rows. `token` is cache.at(slot).
-inline Rows rows_at(const CacheView& cache, std::byte* token, const Patch& patch) noexcept {
-  return {token + patch.first_head * cache.head_bytes + bytes_of(cache.format, patch.first_channel), cache.head_bytes};
+inline Rows rows_at(const CacheView& cache, std::byte* token, const Slab& slab) noexcept {
+  return {token + slab.first_head * cache.head_bytes + bytes_of(cache.format, slab.first_channel), cache.head_bytes};
 }
 
 // The scale of each head, for fp8 and i8.
 inline Rows scales_at(const CacheView& cache, std::int64_t slot, std::byte* token, std::int64_t first_head) noexcept {
   const auto bytes = [](const float* scales) { return reinterpret_cast<std::byte*>(const_cast<float*>(scales)); };
-  if (cache.head_scales != nullptr) return {bytes(cache.head_scales + first_head), size_of<float>};
-  if (cache.format != Format::i8) return {bytes(&cache.scale), 0};
+  if (cache.head_scale_count > 1) return {bytes(cache.head_scales + first_head), size_of<float>};
+  if (!makes_head_scales(cache.format))
+    return {bytes(cache.head_scale_count == 1 ? cache.head_scales : &cache.scale), 0};
   if (cache.token_scales != nullptr)
     return {bytes(cache.token_scales + slot * cache.heads + first_head), size_of<float>};
   return {token + first_head * cache.head_bytes + cache.dim, cache.head_bytes};
@@ -88,16 +65,27 @@ inline void copy_rows(Rows from, Rows to, std::int64_t count, std::int64_t bytes
 
 // Copies between rows and a cache that has none.
 template <bool into_cache>
-POSENC_OUTLINE POSENC_FLATTEN void copy_groups(const CacheView& cache, std::byte* token, const Patch& patch,
+POSENC_OUTLINE POSENC_FLATTEN void copy_groups(const CacheView& cache, std::byte* token, const Slab& slab,
                                                Rows rows) noexcept {
   const std::int64_t bytes = bytes_of(cache.format, cache.group);
-  const std::int64_t groups = patch.channels / cache.group;
-  token += patch.first_head * cache.head_bytes + patch.first_channel / cache.group * cache.group_bytes;
-  for (std::int64_t head = 0; head < patch.heads; ++head) {
+  const std::int64_t groups = slab.channels / cache.group;
+  token += slab.first_head * cache.head_bytes + slab.first_channel / cache.group * cache.group_bytes;
+  for (std::int64_t head = 0; head < slab.heads; ++head) {
     const Rows scattered{token + head * cache.head_bytes, cache.group_bytes};
     const Rows together{rows.data + head * rows.stride, bytes};
     copy_rows(into_cache ? together : scattered, into_cache ? scattered : together, groups, bytes);
   }
+}
+
+// Whether the same bytes mean the same values in both.
+inline bool same_encoding(const CacheView& one, const CacheView& other) noexcept {
+  if (one.format != other.format || one.hadamard != other.hadamard) return false;
+  if (&one == &other || !is_fp8(one.format)) return true;
+  for (std::int64_t head = 0; head < greater(1, greater(one.head_scale_count, other.head_scale_count)); ++head) {
+    const auto scale = [head](const CacheView& of) { return read_as<float>(scales_at(of, 0, nullptr, head).data); };
+    if (scale(one) != scale(other)) return false;
+  }
+  return true;
 }
 
 POSENC_END_ISA

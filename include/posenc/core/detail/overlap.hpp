@@ -1,8 +1,9 @@
-// Whether strided views share a byte: exactly, and without visiting their heads.
+// Whether strided arrays share a byte: exactly, and without visiting their heads.
 #pragma once
 
 #include <cstdint>
 
+#include "posenc/core/detail/checks.hpp"
 #include "posenc/core/detail/view.hpp"
 
 namespace posenc::detail {
@@ -41,65 +42,126 @@ struct Stripe {
   }
 };
 
-inline bool overlaps_itself(const View& view) noexcept {
-  const Stripe tokens{0, view.token_stride, view.tokens, view.dim};
-  const Stripe heads{0, view.head_stride, view.heads, view.dim};
-  const auto crowded = [](const Stripe& axis) { return axis.count > 1 && axis.stride < axis.width; };
-  const auto encloses = [](const Stripe& outer, const Stripe& inner) {
-    return outer.count == 1 || outer.stride >= (inner.count - 1) * inner.stride + inner.width;
-  };
-  if (crowded(tokens) || crowded(heads)) return true;
-  if (encloses(tokens, heads) || encloses(heads, tokens)) return false;
+// The bytes of an array: blocks of `width`, repeated along some axes. Nothing here reads them.
+class Footprint {
+ public:
+  Footprint(const void* data, std::int64_t width) noexcept
+      : start_(reinterpret_cast<std::uintptr_t>(data)), width_(width), extent_(width) {}
 
-  // The axes interleave. Two heads meet if steps along one axis come within a head's width of steps along the other.
-  return heads.meet({view.token_stride, view.token_stride, view.tokens - 1, view.dim});
-}
-
-// Whether the views keep to separate parts of every `period` bytes, as Q and K of a fused buffer do. b starts
-// `offset` >= 0 bytes after a.
-inline bool alternate(const View& a, const View& b, std::int64_t offset, std::int64_t period) noexcept {
-  if (period == 0) return false;
-  const auto reach = [period](const View& view) {
-    const auto along = [period](std::int64_t count, std::int64_t stride) {
-      return stride == period || stride % period == 0 ? 0 : (count - 1) * stride;
-    };
-    return along(view.tokens, view.token_bytes()) + along(view.heads, view.head_bytes()) + view.dim_bytes();
-  };
-  const std::int64_t phase = offset % period;
-  return reach(a) <= phase && phase + reach(b) <= period;
-}
-
-// A view's bytes as a few stripes of blocks. The blocks follow its longer axis, and an axis that repeats counts once.
-struct Stripes {
-  Stripe first;
-  std::int64_t stride;
-  std::int64_t count;
-
-  static Stripes of(const View& view, std::int64_t start) noexcept {
-    const auto axis = [&](std::int64_t size, std::int64_t bytes) {
-      return bytes == 0 ? Stripe{start, 1, 1, view.dim_bytes()} : Stripe{start, bytes, size, view.dim_bytes()};
-    };
-    const Stripe tokens = axis(view.tokens, view.token_bytes());
-    const Stripe heads = axis(view.heads, view.head_bytes());
-    return tokens.count < heads.count ? Stripes{heads, tokens.stride, tokens.count}
-                                      : Stripes{tokens, heads.stride, heads.count};
+  // At most four times. The stride may have either sign, and the count must be above 0.
+  Footprint& repeat(std::int64_t count, std::int64_t stride) noexcept {
+    if (count == 1) return *this;
+    repeats_ = repeats_ || stride == 0;
+    if (stride == 0) return *this;
+    if (stride < 0) {
+      stride = -stride;
+      start_ -= static_cast<std::uintptr_t>((count - 1) * stride);
+    }
+    extent_ += (count - 1) * stride;
+    if (rank_ == 0 && stride == width_) {
+      width_ = extent_;
+      return *this;
+    }
+    int place = rank_++;
+    for (; place > 0 && axes_[place - 1].stride > stride; --place) axes_[place] = axes_[place - 1];
+    axes_[place] = {count, stride};
+    return *this;
   }
 
-  [[nodiscard]] Stripe operator[](std::int64_t index) const noexcept {
-    return {first.start + index * stride, first.stride, first.count, first.width};
+  // Whether two different indices reach the same byte.
+  [[nodiscard]] bool overlaps_itself() const noexcept {
+    if (repeats_) return true;
+    Footprint differences(nullptr, width_);  // Between any two indices of the inner axes, moved up by `reach`.
+    std::int64_t reach = 0;
+    for (int i = 0; i < rank_; ++i) {
+      const auto [count, stride] = axes_[i];
+      if (stride < reach + width_ &&
+          meet(differences, Footprint(nullptr, width_).repeat(count - 1, stride), reach + stride)) {
+        return true;
+      }
+      differences.repeat(2 * count - 1, stride);
+      reach += (count - 1) * stride;
+    }
+    return false;
   }
+
+  [[nodiscard]] bool meets(const Footprint& other) const noexcept {
+    const std::uintptr_t distance = other.start_ - start_;
+    return (distance < to_size(extent_) || 0 - distance < to_size(other.extent_)) &&
+           meet(*this, other, static_cast<std::int64_t>(distance));
+  }
+
+ private:
+  struct Axis {
+    std::int64_t count;
+    std::int64_t stride;
+  };
+
+  [[nodiscard]] Axis outermost() const noexcept { return rank_ == 0 ? Axis{1, 1} : axes_[rank_ - 1]; }
+
+  [[nodiscard]] Footprint without(int axis) const noexcept {
+    Footprint rest = *this;
+    rest.extent_ -= (axes_[axis].count - 1) * axes_[axis].stride;
+    for (--rest.rank_; axis < rest.rank_; ++axis) rest.axes_[axis] = axes_[axis + 1];
+    return rest;
+  }
+
+  [[nodiscard]] int shortest_axis() const noexcept {
+    int shortest = 0;
+    for (int i = 1; i < rank_; ++i) shortest = axes_[i].count < axes_[shortest].count ? i : shortest;
+    return shortest;
+  }
+
+  // b starts `offset` bytes after a.
+  POSENC_OUTLINE static bool meet(const Footprint& a, const Footprint& b, std::int64_t offset) noexcept {
+    if (offset >= a.extent_ || -offset >= b.extent_) return false;
+    if (a.rank_ == 0) return b.rank_ == 0 || meet(b, a, -offset);
+    const auto [count, stride] = a.outermost();
+    if (b.outermost().stride > stride) return meet(b, a, -offset);
+
+    // As for Q and K in one buffer, or K and V in one pool, only a few differences of the outer indices can meet.
+    const bool shared = b.rank_ > 0 && b.outermost().stride == stride;
+    const Footprint a_inner = a.without(a.rank_ - 1);
+    const Footprint b_inner = shared ? b.without(b.rank_ - 1) : b;
+    if (a_inner.extent_ + b_inner.extent_ <= 4 * stride) {
+      const std::int64_t least = shared ? 1 - b.outermost().count : 0;
+      for (std::int64_t step = greater(least, (offset - a_inner.extent_) / stride);
+           step < count && step * stride - offset < b_inner.extent_; ++step) {
+        if (meet(a_inner, b_inner, offset - step * stride)) return true;
+      }
+      return false;
+    }
+
+    if (a.rank_ == 1 && b.rank_ <= 1) {
+      return Stripe{0, stride, count, a.width_}.meet({offset, b.outermost().stride, b.outermost().count, b.width_});
+    }
+    const bool splits_a =
+        a.rank_ > 1 && (b.rank_ <= 1 || a.axes_[a.shortest_axis()].count <= b.axes_[b.shortest_axis()].count);
+    return splits_a ? meet_by_parts(a, b, offset) : meet_by_parts(b, a, -offset);
+  }
+
+  static bool meet_by_parts(const Footprint& a, const Footprint& b, std::int64_t offset) noexcept {
+    const auto [count, stride] = a.axes_[a.shortest_axis()];
+    const Footprint part = a.without(a.shortest_axis());
+    for (std::int64_t i = 0; i < count; ++i) {
+      if (meet(part, b, offset - i * stride)) return true;
+    }
+    return false;
+  }
+
+  std::uintptr_t start_;
+  std::int64_t width_;
+  std::int64_t extent_;  // From the first byte to the end of the last.
+  Axis axes_[4]{};       // By rising stride.
+  int rank_ = 0;
+  bool repeats_ = false;
 };
 
-// It tries no more pairs of stripes than the larger view has heads.
-POSENC_COLD inline bool stripes_meet(const View& a, const View& b, std::int64_t offset) noexcept {
-  const Stripes a_stripes = Stripes::of(a, 0);
-  const Stripes b_stripes = Stripes::of(b, offset);
-  for (std::int64_t i = 0; i < a_stripes.count; ++i) {
-    for (std::int64_t j = 0; j < b_stripes.count; ++j) {
-      if (a_stripes[i].meet(b_stripes[j])) return true;
-    }
-  }
-  return false;
+// Of a checked view that is not empty.
+inline Footprint footprint_of(const View& view) noexcept {
+  return Footprint(view.data, view.dim_bytes())
+      .repeat(view.heads, view.head_bytes())
+      .repeat(view.tokens, view.token_bytes());
 }
 
 // Whether two checked views share a byte.
@@ -109,11 +171,15 @@ inline bool overlap(const View& one, const View& other) noexcept {
   const View& a = address(one) <= address(other) ? one : other;
   const View& b = address(one) <= address(other) ? other : one;
   const std::uintptr_t distance = address(b) - address(a);
-  if (distance >= static_cast<std::uintptr_t>(a.extent_bytes())) return false;
+  if (distance >= to_size(a.extent_bytes())) return false;
 
+  // Decoding asks this of Q and K in one buffer in every layer.
+  const auto token_width = [](const View& view) { return (view.heads - 1) * view.head_bytes() + view.dim_bytes(); };
   const auto offset = static_cast<std::int64_t>(distance);
-  if (alternate(a, b, offset, a.token_bytes()) || alternate(a, b, offset, a.head_bytes())) return false;
-  return stripes_meet(a, b, offset);
+  if (a.token_bytes() == b.token_bytes() && token_width(a) <= offset && offset + token_width(b) <= a.token_bytes()) {
+    return false;
+  }
+  return footprint_of(a).meets(footprint_of(b));
 }
 
 POSENC_END_ISA

@@ -45,7 +45,7 @@ inline bool is_ordinary(const View& view) noexcept {
 
 inline Status check_writable(const char* name, const View& view) noexcept {
   POSENC_TRY(check_readable(name, view));
-  if (view.empty() || !overlaps_itself(view)) return {};
+  if (view.empty() || !footprint_of(view).overlaps_itself()) return {};
   return Status::error("{} overlaps itself: {} heads of dim {} at head_stride {} and token_stride {}", name, view.heads,
                        view.dim, view.head_stride, view.token_stride);
 }

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "posenc/core/format.hpp"
 
@@ -11,6 +12,10 @@ namespace posenc::detail {
 // A job holds at most this many rows, and this many channels in all of them, so kernels keep their scales on the stack.
 inline constexpr std::int64_t max_tile_rows = 64;
 inline constexpr std::int64_t max_tile_channels = 4096;
+
+// The formats that have a codec: all rows of format_table after the three element types.
+using QuantisedFormats = std::make_index_sequence<format_count - 3>;
+constexpr Format quantised_format(std::size_t index) noexcept { return static_cast<Format>(index + 3); }
 
 struct CodecJob {
   std::byte* values = nullptr;  // rows * channels floats without gaps, at any alignment.

@@ -1,4 +1,4 @@
-// Turns rows into floats, with an RMS norm or only a gain.
+// The two halves of any norm, on rows of floats. The commonest norm has a kernel of its own: see norm_rotate_job.hpp.
 #pragma once
 
 #include <cstddef>
@@ -8,24 +8,46 @@
 
 namespace posenc::detail {
 
-// result[c] = source[c] * (gain / sqrt(mean(source^2) + epsilon)) * (weight_offset + weights[c]).
-struct NormJob {
-  const std::byte* source = nullptr;
-  std::int64_t source_stride = 0;  // Bytes from row to row.
-  float* results = nullptr;        // rows * channels without gaps, apart from the source.
-  std::int64_t rows = 1;           // At most max_tile_rows.
-  std::int64_t channels = 0;
-  float gain = 1;
-  bool normalises = false;  // Without this, only the gain is applied.
-  float epsilon = 0;
-  float weight_offset = 0;
-  const std::byte* weights = nullptr;  // Floats; or null, which leaves out their factor.
-  std::int64_t next_source = 0;        // Bytes from each row to one that a later job reads, which is prefetched.
+struct Moments {
+  float mean = 0;
+  float variance = 0;  // The mean square of the values less `mean`.
 };
 
-template <Element In>
-struct NormKernel {
-  using Job = NormJob;
+struct MomentsJob {
+  const std::byte* values = nullptr;
+  std::int64_t stride = 0;  // Bytes from row to row.
+  std::int64_t rows = 1;
+  std::int64_t channels = 0;
+  bool centres = false;  // Without this, every mean is 0.
+  Moments* results = nullptr;
+};
+
+// In place, value = (value - mean) * gain / sqrt(variance + epsilon) * (weight_offset + weight) + bias. Whatever is
+// null is left out.
+struct AffineJob {
+  std::byte* values = nullptr;
+  std::int64_t stride = 0;
+  std::int64_t rows = 1;
+  std::int64_t channels = 0;
+  float gain = 1;
+  const Moments* moments = nullptr;  // One for each row.
+  float epsilon = 0;
+  float weight_offset = 0;
+  const std::byte* weights = nullptr;  // Floats, as the bias is.
+  const std::byte* bias = nullptr;
+  std::int64_t weight_stride = 0;  // Bytes from row to row, for both.
+  bool divides = false;            // By the weights, to undo them.
+};
+
+// These take floats alone. They are templates so that they cost no time to compile until they are used.
+template <Element T>
+struct MomentsKernel {
+  using Job = MomentsJob;
+};
+
+template <Element T>
+struct AffineKernel {
+  using Job = AffineJob;
 };
 
 }  // namespace posenc::detail

@@ -9,6 +9,7 @@
 #include "posenc/core/positions.hpp"
 #include "posenc/core/status.hpp"
 #include "posenc/detail/angle_rows.hpp"
+#include "posenc/layer/detail/rotation.hpp"
 #include "posenc/rope/axes.hpp"
 #include "posenc/scaling/detail/frequency_plan.hpp"
 
@@ -22,6 +23,7 @@ inline Status check_rotary_dim(const char* field, std::int64_t dim) noexcept {
 struct RopePlan : FrequencyPlan {
   Layout layout{};
   Axes axes{};
+  ModelHeads model{};
 
   POSENC_ISA_TAG Status check_coordinate_count(std::int64_t count) const noexcept {
     if (count == 1 || count == axes.count || pairs() == 0) return {};

@@ -3,26 +3,21 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
 #include "posenc/core/detail/position_runs.hpp"
 #include "posenc/core/layout.hpp"
 #include "posenc/core/positions.hpp"
 #include "posenc/core/status.hpp"
+#include "posenc/layer/detail/plain_rotation.hpp"
 #include "posenc/rope/angles.hpp"
 #include "posenc/rope/axes.hpp"
 #include "posenc/rope/detail/rope_plan.hpp"
-#include "posenc/rope/detail/tiles.hpp"
 
 namespace posenc::detail {
 POSENC_BEGIN_ISA
 
-// A CosSinTable whose element type is a run-time value; `copy` converts towards or from float.
-struct TableView {
-  View cos;
-  View sin;
-  KernelPointer<CopyJob> copy;
-
+// A CosSinTable whose element type is a run-time value.
+struct TableView : Table {
   [[nodiscard]] Status check() const noexcept {
     POSENC_TRY(check_readable("table.cos", cos));
     POSENC_TRY(check_readable("table.sin", sin));
@@ -59,41 +54,20 @@ struct TableView {
     return {};
   }
 
-  // Neighbouring pairs that follow one axis come from one row, in one copy.
-  void read_rows(const Positions& rows, const Axes& axes, std::int64_t first, std::int64_t count,
-                 float* angles) const noexcept {
-    const std::int64_t* const axis_of_pair = rows.axes() == 1 ? nullptr : axes.axis_of_pair.data();
-    for (std::int64_t token = first; token < first + count; ++token, angles += angle_row_size(cos.dim)) {
-      for (std::int64_t pair = 0, end = 0; pair < cos.dim; pair = end) {
-        const std::int64_t axis = axis_of_pair == nullptr ? 0 : axis_of_pair[pair];
-        end = axis_of_pair == nullptr ? cos.dim : pair + 1;
-        while (end < cos.dim && axis_of_pair[end] == axis) ++end;
-        const auto row = static_cast<std::int64_t>(rows.at(token, axis));
-        copy({cos.at(row, 0, pair), reinterpret_cast<std::byte*>(angles + pair), end - pair});
-        copy({sin.at(row, 0, pair), reinterpret_cast<std::byte*>(angles + padded(cos.dim) + pair), end - pair});
-      }
-    }
-  }
-
-  Status look_up(const Positions& rows, const Axes& axes, Angles& angles) const noexcept {
+  Status look_up(const Positions& rows, const Axes& axes, Angles& angles) noexcept {
     POSENC_TRY(check_rows(rows, axes));
+    axis_of_pair = axes.axis_of_pair.data();
     return AnglesAccess::fill(angles, 0, rows.size(), cos.dim,
-                              [&](float* out) { read_rows(rows, axes, 0, rows.size(), out); });
+                              [&](float* out) { read_table_rows(*this, rows, 0, rows.size(), out); });
   }
 
-  Status rotate(const Positions& rows, const Layout& layout, const Axes& axes,
-                std::span<const Operand> operands) const noexcept {
+  // Returns use(rotation), if the table, its rows and the layout are good.
+  template <class Use>
+  Status with_rows(const Positions& rows, const Layout& layout, const Axes& axes, const Use& use) noexcept {
     POSENC_TRY(check_rows(rows, axes));
     POSENC_TRY(check_layout(layout));
-    POSENC_TRY(check_operands(operands, cos.dim, rows.size(), "positions"));
-    for (const Operand& operand : operands) {
-      POSENC_TRY(check_apart("table.cos", cos, operand.name, *operand.source));
-      POSENC_TRY(check_apart("table.sin", sin, operand.name, *operand.source));
-    }
-    rotate_tokens(
-        operands, layout, cos.dim, 0, rows.size(),
-        [&](std::int64_t first, std::int64_t count, float* angles) { read_rows(rows, axes, first, count, angles); });
-    return {};
+    axis_of_pair = axes.axis_of_pair.data();
+    return use(Rotation{layout, cos.dim, rows.size(), "positions", nullptr, nullptr, this, &rows});
   }
 
   Status fill(const RopePlan& plan, const Positions& positions) const noexcept {
@@ -106,8 +80,10 @@ struct TableView {
     POSENC_TRY(check_writable("table.cos", cos));
     POSENC_TRY(check_writable("table.sin", sin));
     POSENC_TRY(check_apart("table.cos", cos, "table.sin", sin));
+    POSENC_TRY(check_positions_apart(positions, "table.cos", cos));
+    POSENC_TRY(check_positions_apart(positions, "table.sin", sin));
 
-    alignas(64) float angles[tile_floats];
+    alignas(64) float angles[max_angle_floats];
     const AngleRule rule = plan.forward();
     for (std::int64_t row = 0; row < cos.tokens && cos.dim > 0; ++row) {
       fill_angle_rows(rule, positions, row, 1, angles);
