@@ -57,20 +57,22 @@ void bind_analysis(nb::module_& module) {
 
   nb::class_<QueryTemperature> temperature(
       module, "QueryTemperature",
-      "The factor on a whole query at position p: 1 + beta * ln(1 + floor((p + offset) / trained_length)).");
+      "The factor on a whole query at position p: 1 + beta * ln(1 + floor((p + offset) / trained_length)).\n"
+      "If `logarithmic`: 1 up to trained_length, then 1 + beta * (ln(p + offset) / ln(trained_length) - 1).");
   temperature
       .def(
           "__init__",
-          [](QueryTemperature* self, double beta, std::int64_t trained_length, std::int64_t offset) {
-            new (self) QueryTemperature(checked(QueryTemperature::create({beta, trained_length, offset})));
+          [](QueryTemperature* self, double beta, std::int64_t trained_length, std::int64_t offset, bool logarithmic) {
+            new (self) QueryTemperature(checked(QueryTemperature::create({beta, trained_length, offset, logarithmic})));
           },
-          "beta"_a, "trained_length"_a, "offset"_a = QueryTemperatureOptions().offset)
+          "beta"_a, "trained_length"_a, "offset"_a = QueryTemperatureOptions().offset, "logarithmic"_a = false)
       .def_static("none", &QueryTemperature::none, "Every factor is 1.")
       .def_prop_ro("beta", [](const QueryTemperature& self) { return self.options().beta; })
       .def_prop_ro("trained_length", [](const QueryTemperature& self) { return self.options().trained_length; })
       .def_prop_ro("offset", [](const QueryTemperature& self) { return self.options().offset; })
+      .def_prop_ro("logarithmic", [](const QueryTemperature& self) { return self.options().logarithmic; })
       .def("factors", temperature_factors, "positions"_a, "One factor a position.");
-  add_value_methods(temperature, {"beta", "trained_length", "offset"});
+  add_value_methods(temperature, {"beta", "trained_length", "offset", "logarithmic"});
 
   module.def("positions_from_mask", number_tokens, "mask"_a, "first"_a = MaskOptions().first,
              "padding"_a = MaskOptions().padding,

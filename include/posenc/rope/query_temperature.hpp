@@ -15,10 +15,12 @@ namespace posenc {
 struct QueryTemperatureOptions {
   double beta = 0;
   std::int64_t trained_length = 0;
-  std::int64_t offset = 0;  ///< 1 in Llama 4, on its NoPE layers only; 0 in Ministral 3.
+  std::int64_t offset = 0;   ///< 1 in Llama 4, on its NoPE layers only; 0 in Ministral 3; 1 in Qwen 1.
+  bool logarithmic = false;  ///< The form of Qwen 1 and Grok 2, where beta is 1.
 };
 
 /// The factor on a whole query at position p: 1 + beta * ln(1 + floor((p + offset) / trained_length)).
+/// If `logarithmic`, it is 1 up to trained_length, and then 1 + beta * (ln(p + offset) / ln(trained_length) - 1).
 /// Give its factors to a rotation as NormAndScale::token_factors, or fold them into each query's softmax scale.
 class QueryTemperature {
  public:
@@ -31,6 +33,9 @@ class QueryTemperature {
     }
     POSENC_TRY(detail::check_length("trained_length", options.trained_length));
     POSENC_TRY(detail::check_between("offset", options.offset, 0, max_position));
+    if (options.logarithmic && options.trained_length == 1) {
+      return Status::error("trained_length is 1; a logarithmic temperature needs at least 2");
+    }
     return QueryTemperature(options);
   }
 
@@ -56,9 +61,14 @@ class QueryTemperature {
       }
     }
     for (std::int64_t token = 0; token < positions.size(); ++token) {
-      const std::int64_t windows = whole_position(positions, token) / options_.trained_length;
-      factors[detail::to_size(token)] =
-          static_cast<float>(1 + options_.beta * std::log1p(static_cast<double>(windows)));
+      const std::int64_t position = whole_position(positions, token);
+      const std::int64_t length = options_.trained_length;
+      const std::int64_t windows = position / length;
+      double growth = std::log1p(static_cast<double>(windows));
+      if (options_.logarithmic && windows > 0) {
+        growth = std::log(static_cast<double>(position)) / std::log(static_cast<double>(length)) - 1;
+      }
+      factors[detail::to_size(token)] = static_cast<float>(1 + options_.beta * growth);
     }
     return {};
   }
