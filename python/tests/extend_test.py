@@ -72,7 +72,7 @@ def test_a_family_that_lacks_the_block_gets_divisors():
         (posenc.DynamicNtk(2, 256) | posenc.Linear(2), "llama", "many lengths"),
         (posenc.Proportional(0.5), "llama", "stops a pair"),
         (posenc.LongRope(4, 256, RISING, RISING, short_magnitude=1), "llama", "magnitudes differ"),
-        (posenc.Yarn(4, 256, ramp="turns"), "modernbert", "would rotate otherwise"),  # It has two bases.
+        (posenc.Yarn(4, 256, ramp="turns"), "modernbert", "the layers' differ"),  # It has two bases.
     ],
 )
 def test_a_policy_that_no_config_holds_is_refused(policy, family, cause):

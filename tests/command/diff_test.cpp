@@ -62,6 +62,51 @@ TEST_F(Diff, KnowsWhatTheConverterDoes) {
   expect_different(". model.gguf", {"pairs 29-63 differ"});
 }
 
+TEST_F(Diff, ComparesEveryStackOrNamesIt) {
+  const auto write = [this](const char* name, const char* type, const json& parts) {
+    json config{{"model_type", type}};
+    config.update(parts);
+    folder.write(name, config.dump());
+  };
+  const json fast{{"rope_theta", 1e4}};
+  const json slow{{"rope_theta", 1e6}};
+  write("a", "t5gemma", {{"encoder", fast}, {"decoder", fast}});
+  write("b", "t5gemma", {{"encoder", slow}, {"decoder", fast}});
+  expect_different("a b", {"encoder's frequencies of layers 0-25"});
+  write("b", "t5gemma", {{"encoder", {{"rope_parameters", fast}}}, {"decoder", fast}});
+  expect_words(output_of("diff a b"), {"alike"});
+
+  for (const std::string key : {"talker_config", "depth_decoder_config", "some_new_stack"}) {
+    write("a", "llama", {{key, {{"hidden_size", 64}, {"rope_theta", 1e4}, {"dtype", "float32"}}}});
+    write("same", "llama", {{key, {{"hidden_size", 64}, {"rope_theta", 1e4}}}});
+    write("other", "llama", {{key, {{"hidden_size", 64}, {"rope_theta", 1e6}}}});
+    write("without", "llama", json::object());
+    expect_words(output_of("diff a same"), {"alike.\n"});
+    for (const std::string files : {"a other", "a without", "without a"}) {
+      EXPECT_EQ(status_of("diff " + files), 2) << files;
+      expect_words(contents("err"), {key.c_str(), "was not compared", "--ignore-key"});
+      expect_words(output_of("diff --ignore-key unused --ignore-key " + key + " " + files), {"alike"});
+    }
+  }
+  write("a", "llama", {{"audio_config", {{"d_model", 64}}}});
+  expect_words(output_of("diff a without"), {"alike, in what was compared", "audio_config: not compared"});
+}
+
+TEST_F(Diff, ADoubtAboutOneFileIsNoAgreement) {
+  const auto with_chunks = [](int local) {
+    return config_of(
+        "qwen2", R"("dual_chunk_attention_config": {"chunk_size": 8192, "local_size": )" + std::to_string(local) + "}");
+  };
+  folder.write("a", with_chunks(512));
+  folder.write("b", with_chunks(1024));
+  folder.write("plain", config_of("qwen2"));
+  expect_words(output_of("diff a a"), {"alike, in what was compared"});
+  for (const std::string files : {"a b", "a plain", "plain a"}) {
+    EXPECT_EQ(status_of("diff " + files), 2) << files;
+    expect_words(contents("err"), {"no difference was found, but", "dual_chunk_attention_config"});
+  }
+}
+
 TEST_F(Diff, TroubleIsStatusTwo) {
   use_case("llama-2-7b");
   folder.write("broken.json", "{");

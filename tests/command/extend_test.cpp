@@ -116,6 +116,27 @@ TEST_F(Extend, WritesTheBlockThatTheFamilyNeeds) {
   EXPECT_EQ(block_of("mimo_v2_flash", "yarn")["full_attention"]["partial_rotary_factor"], 0.334);
 }
 
+TEST_F(Extend, ExtendsAnEncoderAndNamesAnyOtherStack) {
+  const std::string part = R"({"max_position_embeddings": 8192})";
+  folder.write("config.json", config_of("t5gemma", R"("encoder": )" + part + R"(, "decoder": )" + part));
+  json config = json_of("extend . --to 32k");
+  EXPECT_EQ(config["encoder"]["rope_scaling"]["factor"], 4);
+  EXPECT_EQ(config["encoder"], config["decoder"]);
+  folder.write("config.json",
+               config_of("t5gemma2", R"("encoder": {"text_config": )" + part + R"(}, "decoder": )" + part));
+  config = json_of("extend . --to 32k");
+  EXPECT_EQ(config["encoder"]["text_config"]["max_position_embeddings"], 32768);
+  EXPECT_EQ(config["encoder"]["text_config"], config["decoder"]);
+  folder.write("config.json", config_of("t5gemma", R"("decoder": )" + part));
+  expect_error("extend . --to 32k", "encoder rotates too");
+
+  folder.write("config.json", config_of("csm", R"("depth_decoder_config": {}, "vision_config": {"rope_theta": 100})"));
+  expect_error("extend . --to 32k", "depth_decoder_config rotates too");
+  config = json_of("extend . --to 32k --ignore-key depth_decoder_config");
+  EXPECT_EQ(config["depth_decoder_config"], json::object());
+  EXPECT_EQ(config["max_position_embeddings"], 32768);
+}
+
 TEST_F(Extend, WarnsWhereTheResultNeedsCare) {
   use_case("llama-2-7b");
   EXPECT_EQ(json_of("extend . --to 8192 --method dynamic")["max_position_embeddings"], 4096);

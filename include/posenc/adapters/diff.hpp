@@ -9,13 +9,19 @@
 namespace posenc {
 
 /// Compares results, not spellings: each layer's channels, pairing, frequencies, magnitude, axes, softmax factor,
-/// query temperature and indexer, at short and long lengths, then the added encodings and the vision towers.
+/// query temperature and indexer, at short and long lengths, then the added encodings, towers and other stacks.
 /// Numbers agree if |a - b| <= 1e-5 max(|a|, |b|), which allows for float32. The pairing is compared as it would be
 /// without ModelPositions::permuted_weights.
 ///
-/// Fails only if a scaling has no valid frequencies at some length.
+/// Fails if a scaling has no valid frequencies at some length. Also fails, naming it, if no difference is found but
+/// something could not be compared: a key that only one file has a doubt about, a rotary stack that only one has, or
+/// a stack that posenc cannot read and whose settings are not the same in both.
 inline Result<ModelDiff> diff(const ModelPositions& a, const ModelPositions& b) {
-  return detail::comparison::Models(a, b).compare();
+  detail::comparison::Models models(a, b);
+  Result<ModelDiff> found = models.compare();
+  if (!found.ok() || !found.value().same() || models.unsettled.empty()) return found;
+  return Error{"no difference was found, but " + models.unsettled + ". To compare the rest, " +
+               detail::words::how_to_ignore};
 }
 
 }  // namespace posenc

@@ -15,6 +15,7 @@
 #include "posenc/models/config/config_file.hpp"
 #include "posenc/models/config/json_text.hpp"
 #include "posenc/models/config/reader.hpp"
+#include "posenc/models/diff/other_stacks.hpp"
 #include "posenc/models/doubts.hpp"
 #include "posenc/models/vision/reader.hpp"
 
@@ -42,6 +43,8 @@ inline Result<ModelPositions> read_json(const nlohmann::json& config, const Opti
       detail::read_config({&config, "", findings}, options.family, {scaling, "scaling", findings}, findings);
   if (!positions.ok()) return positions;
   detail::read_multimodal(config, options.family, positions.value());
+  int reads_left = 32;
+  detail::find_other_stacks(config, options, positions.value(), reads_left);
   return detail::unless_in_doubt(std::move(positions.value()), options.strict);
 }
 

@@ -1,6 +1,7 @@
 // What posenc::diff finds.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -27,7 +28,9 @@ struct ModelDiff {
 
   /// The verdict, then a line for each difference and each note.
   [[nodiscard]] std::string text() const {
-    std::string lines = same() ? "A and B encode positions alike.\n" : "A and B differ.\n";
+    const auto is_gap = [](const Difference& note) { return note.message.starts_with("not compared"); };
+    const std::string scope = std::ranges::any_of(notes, is_gap) ? ", in what was compared" : "";
+    std::string lines = same() ? "A and B encode positions alike" + scope + ".\n" : "A and B differ.\n";
     for (const std::vector<Difference>* list : {&differences, &notes}) {
       for (const Difference& entry : *list) {
         lines += (list == &notes ? "note: " : "  ") + entry.subject +

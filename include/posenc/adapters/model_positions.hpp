@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -76,6 +77,16 @@ struct AddedPositions {
   std::optional<RelativeBucketsOptions> buckets{};
 };
 
+struct ModelPositions;
+
+/// A part of the model that `layers` and `vision` do not describe, such as T5Gemma's encoder or a talker.
+struct OtherStack {
+  std::string key{};                                  ///< Its place in the config.json.
+  std::string settings{};                             ///< Its keys that may bear on positions, as JSON text.
+  std::shared_ptr<const ModelPositions> positions{};  ///< Null if posenc cannot read it.
+  bool rotates = false;                               ///< Whether it has RoPE along a sequence, not over an image.
+};
+
 struct ModelPositions {
   /// The model type that the text model was read as.
   std::string family{};
@@ -99,6 +110,8 @@ struct ModelPositions {
   /// Whether this format's Q and K weights are permuted from the Hugging Face checkpoint's, so that the same model has
   /// the other pairing there: Llama in GGUF, or in Meta's params.json.
   bool permuted_weights = false;
+  /// Of a config.json, but for those that ReadOptions::ignored_keys names.
+  std::vector<OtherStack> other_stacks{};
 
   /// Each token's coordinates, and the position at which decoding goes on. See posenc::prompt_positions.
   [[nodiscard]] Result<PromptPositions> prompt_positions(std::span<const Segment> prompt) const {

@@ -1,27 +1,20 @@
 // Compares two models, part by part. Not public.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
 #include <map>
-#include <optional>
-#include <string>
 #include <tuple>
-#include <utility>
-#include <vector>
 
 #include "posenc/adapters/model_diff.hpp"
-#include "posenc/adapters/model_positions.hpp"
 #include "posenc/models/diff/ropes.hpp"
 
 namespace posenc::detail::comparison {
 
+// NOLINTBEGIN(misc-no-recursion): a reader nests only a few stacks.
 class Models {
  public:
   Models(const ModelPositions& a, const ModelPositions& b) : a_(a), b_(b) {}
 
-  Result<ModelDiff> compare() && {
+  Result<ModelDiff> compare() {
     differ("number of layers", words::count(std::ssize(a_.layers)), words::count(std::ssize(b_.layers)));
     for (std::size_t index = 0; index < (std::min)(a_.layers.size(), b_.layers.size()); ++index) {
       layer_ = static_cast<std::int64_t>(index);
@@ -34,9 +27,15 @@ class Models {
     compare_towers();
     note("configured window", words::count(a_.configured_length), words::count(b_.configured_length));
     compare_prompts(a_.prompt_rule, b_.prompt_rule);
+    compare_stacks();
+    compare_doubts("A", a_.doubts, b_.doubts);
+    compare_doubts("B", b_.doubts, a_.doubts);
     if (!error_.empty()) return Error{error_};
-    return std::move(result_);
+    return result_;
   }
+
+  // The first thing that may differ, and that `compare` could not compare; else empty.
+  std::string unsettled;
 
  private:
   struct Head {
@@ -54,16 +53,55 @@ class Models {
     if (layer_) list[entry->second].layers.push_back(*layer_);
   }
 
-  void differ(const std::string& subject, const std::string& a, const std::string& b) {
-    if (a != b) add(result_.differences, subject, a_and_b(a, b));
-  }
-
   void note(const std::string& subject, const std::string& a, const std::string& b) {
     if (a != b) add(result_.notes, subject, a_and_b(a, b));
   }
 
+  void differ(const std::string& subject, const std::string& a, const std::string& b) {
+    if (a != b) add(result_.differences, subject, a_and_b(a, b));
+  }
+
   void differ(const std::string& subject, double a, double b) {
     if (!is_close(a, b)) add(result_.differences, subject, a_and_b(a, b));
+  }
+
+  void pass_over(const std::string& subject, const std::string& why, bool may_differ = false) {
+    add(result_.notes, subject, "not compared; " + why);
+    if (may_differ && unsettled.empty()) unsettled = subject + " was not compared: " + why;
+  }
+
+  // Where the file lacks a value, the one that was assumed has been compared.
+  void compare_doubts(const std::string& file, const std::vector<std::string>& own,
+                      const std::vector<std::string>& other) {
+    for (const std::string& doubt : own) {
+      const bool is_assumed =
+          doubt.find(" is missing;") != std::string::npos || doubt.find("posenc takes") != std::string::npos;
+      pass_over("a doubt about " + file, doubt, !is_assumed && std::ranges::count(other, doubt) == 0);
+    }
+  }
+
+  void compare_stacks() {
+    std::map<std::string, std::pair<const OtherStack*, const OtherStack*>> stacks;
+    for (const OtherStack& stack : a_.other_stacks) stacks[stack.key].first = &stack;
+    for (const OtherStack& stack : b_.other_stacks) stacks[stack.key].second = &stack;
+    for (const auto& [key, both] : stacks) {
+      const auto [a, b] = both;
+      if (a == nullptr || b == nullptr) {
+        pass_over(key, a == nullptr ? "only B has it" : "only A has it", (a == nullptr ? b : a)->rotates);
+      } else if (a->positions && b->positions) {
+        Models parts(*a->positions, *b->positions);
+        const Result<ModelDiff> found = parts.compare();
+        if (!found.ok()) return pass_over(key, found.message(), true);
+        for (const auto list : {&ModelDiff::differences, &ModelDiff::notes}) {
+          for (const Difference& entry : found.value().*list) {
+            (result_.*list).push_back({key + "'s " + entry.subject, entry.layers, entry.message});
+          }
+        }
+        if (unsettled.empty() && !parts.unsettled.empty()) unsettled = key + "'s " + parts.unsettled;
+      } else if (a->settings != b->settings) {
+        pass_over(key, "posenc cannot read it, and its settings are not the same in A and B", true);
+      }
+    }
   }
 
   void compare_layer(const LayerPositions& a, const LayerPositions& b) {
@@ -73,20 +111,12 @@ class Models {
     compare_heads("", {a.rope, a.head_dim, a_.permuted_weights, settings(a)},
                   {b.rope, b.head_dim, b_.permuted_weights, settings(b)});
     differ("softmax factor", a.softmax_scale_factor, b.softmax_scale_factor);
-    compare_temperatures(a.query_temperature, b.query_temperature);
+    differ("query temperature", words::temperature(a.query_temperature), words::temperature(b.query_temperature));
     if (a.indexer && b.indexer) {
       compare_heads("indexer ", {a.indexer->rope, a.indexer->head_dim}, {b.indexer->rope, b.indexer->head_dim});
     }
     differ("indexer", a.indexer ? "present" : "none", b.indexer ? "present" : "none");
     note("attention", words::reach(a), words::reach(b));
-  }
-
-  void compare_temperatures(const QueryTemperature& a, const QueryTemperature& b) {
-    const QueryTemperatureOptions of_a = a.options();
-    const QueryTemperatureOptions of_b = b.options();
-    const bool steps_alike = of_a.trained_length == of_b.trained_length && of_a.offset == of_b.offset;
-    if (is_close(of_a.beta, of_b.beta) && (steps_alike || of_a.beta == 0)) return;
-    add(result_.differences, "query temperature", a_and_b(words::temperature(a), words::temperature(b)));
   }
 
   void compare_heads(const std::string& prefix, const Head& a, const Head& b) {
@@ -156,12 +186,10 @@ class Models {
   void compare_towers() {
     const auto is_known = [](const ModelPositions& model) { return model.vision && model.vision->unsupported.empty(); };
     if (!is_known(a_) || !is_known(b_)) {
-      const auto state = [&](const ModelPositions& model) {
+      const auto state = [&](const ModelPositions& model) -> std::string {
         return is_known(model) ? "present" : (model.vision ? "not supported" : "none");
       };
-      if (a_.vision || b_.vision)
-        add(result_.notes, "vision tower",
-            std::string("not compared; it is ") + state(a_) + " in A and " + state(b_) + " in B");
+      if (a_.vision || b_.vision) pass_over("vision tower", "it is " + state(a_) + " in A and " + state(b_) + " in B");
       return;
     }
     const VisionTower& a = *a_.vision;
@@ -184,5 +212,6 @@ class Models {
   std::map<std::tuple<bool, std::string, std::string>, std::size_t> entries_;
   std::map<std::pair<const Frequencies*, const Frequencies*>, RopeDifference> ropes_;
 };
+// NOLINTEND(misc-no-recursion)
 
 }  // namespace posenc::detail::comparison

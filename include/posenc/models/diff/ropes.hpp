@@ -1,17 +1,10 @@
 // Compares what two Ropes do to a head, at every length. Not public.
 #pragma once
 
-#include <cmath>
-#include <cstddef>
-#include <cstdint>
-#include <optional>
+#include <algorithm>
 #include <set>
-#include <string>
-#include <vector>
 
-#include "posenc/core/result.hpp"
 #include "posenc/models/diff/words.hpp"
-#include "posenc/rope/rope.hpp"
 
 namespace posenc::detail::comparison {
 

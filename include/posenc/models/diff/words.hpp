@@ -2,15 +2,13 @@
 #pragma once
 
 #include <array>
-#include <cstddef>
-#include <cstdint>
-#include <string>
-#include <vector>
 
 #include "posenc/adapters/model_positions.hpp"
 #include "posenc/core/detail/grouped_number.hpp"
 
 namespace posenc::detail::words {
+
+inline constexpr const char* how_to_ignore = "name that key in ignored_keys, or with --ignore-key in the command";
 
 inline std::string number(double value) { return grouped_number(value, 6); }
 

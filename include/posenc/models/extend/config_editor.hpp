@@ -15,8 +15,7 @@ inline bool is_scaling_key(std::string_view key) {
 }
 
 inline bool has(const Json& object, std::string_view key) {
-  const auto found = object.find(std::string(key));
-  return found != object.end() && !found->is_null();
+  return object.contains(std::string(key)) && !object[std::string(key)].is_null();
 }
 
 class ConfigEditor {
@@ -27,15 +26,18 @@ class ConfigEditor {
     std::optional<TextModel> model = ModelSearch({&root, "", findings}, family, findings).find();
     if (!model) return Error{findings.error};
     if (const Rules rules = find_rules(model->family.name); rules.configure != nullptr) rules.configure(*model);
+    if (model->family.encoding != Encoding::rotary) return Error{"the code of " + model->name() + " takes no scaling"};
     ConfigEditor editor(root, model->family);
     for (const Setting& object : model->config.objects) {
-      editor.scope_.push_back(object_at(root, object.path()));
-      if (editor.scope_.back() == nullptr) return Error{"it does not hold the text model's settings: " + object.path()};
+      std::string path = object.path();
+      std::ranges::replace(path, '.', '/');
+      const Json::json_pointer place(path.empty() || path.find('~') != std::string::npos ? "" : "/" + path);
+      if (!root.contains(place)) return Error{"it does not hold the text model's settings: " + object.path()};
+      editor.scope_.push_back(&root[place]);
     }
     return editor;
   }
 
-  [[nodiscard]] const Family& family() const { return family_; }
   [[nodiscard]] bool has_own_code() const {
     return has(*root_, "auto_map") || find_row<Family>(table::own_code_families, family_.name) != nullptr;
   }
@@ -69,12 +71,9 @@ class ConfigEditor {
   // The scaling keys of the first block that a new scaling would replace.
   [[nodiscard]] Json scaling() const {
     Json blocks = whole_block();
-    Json found = Json::object();
     const std::vector<Json*> scaled = scaled_blocks(blocks);
-    if (scaled.empty()) return found;
-    for (auto member = scaled.front()->begin(); member != scaled.front()->end(); ++member) {
-      if (is_scaling_key(member.key())) found[member.key()] = member.value();
-    }
+    Json found = scaled.empty() ? Json::object() : *scaled.front();
+    std::erase_if(found.get_ref<Json::object_t&>(), [](const auto& member) { return !is_scaling_key(member.first); });
     return found;
   }
 
@@ -103,17 +102,6 @@ class ConfigEditor {
  private:
   ConfigEditor(Json& root, const Family& family) : root_(&root), family_(family) {}
 
-  static Json* object_at(Json& root, std::string_view path) {
-    Json* object = &root;
-    while (!path.empty()) {
-      const std::string key(path.substr(0, path.find('.')));
-      if (!has(*object, key)) return nullptr;
-      object = &(*object)[key];
-      path.remove_prefix(key.size() + (key.size() < path.size() ? 1 : 0));
-    }
-    return object;
-  }
-
   static bool is_by_type(const Json& block) {
     Findings ignored;
     return detail::is_by_type({&block, "", ignored});
@@ -121,10 +109,8 @@ class ConfigEditor {
 
   // The object that has the key, or else the one that should get it.
   [[nodiscard]] Json& holder(std::string_view key) const {
-    for (Json* object : scope_) {
-      if (has(*object, key)) return *object;
-    }
-    return *scope_.front();
+    const auto found = std::ranges::find_if(scope_, [key](const Json* object) { return has(*object, key); });
+    return found != scope_.end() ? **found : *scope_.front();
   }
 
   [[nodiscard]] bool is_filled(const std::string& key) const { return holds(key) && !holder(key)[key].empty(); }
@@ -139,11 +125,8 @@ class ConfigEditor {
   [[nodiscard]] Json whole_block() const {
     const std::string key = block_key();
     if (is_filled(key)) return holder(key)[key];
-    return family_.default_block.empty() ? Json::object() : written_default();
-  }
-
-  // Once a file has a block, Transformers no longer fills in the family's axes or its rotated share.
-  [[nodiscard]] Json written_default() const {
+    if (family_.default_block.empty()) return Json::object();
+    // Once a file has a block, Transformers no longer fills in the family's axes or its rotated share.
     Json blocks = Json::parse(family_.default_block, nullptr, false);
     if (family_.axes.order != AxisOrder::none) blocks.emplace("mrope_section", family_.axes.sections);
     if (is_by_type(blocks) && family_.share > 0 && family_.share < 1) {
@@ -165,10 +148,9 @@ class ConfigEditor {
 
   void replace_scaling(Json& block, const Json& scaling, std::int64_t window) const {
     const bool has_temperature = has(block, "llama_4_scaling_beta");  // It counts in trained windows.
-    for (auto member = block.begin(); member != block.end();) {
-      const bool stays = !is_scaling_key(member.key()) || (has_temperature && member.key() == trained_key);
-      member = stays ? std::next(member) : block.erase(member);
-    }
+    std::erase_if(block.get_ref<Json::object_t&>(), [has_temperature](const auto& member) {
+      return is_scaling_key(member.first) && !(has_temperature && member.first == trained_key);
+    });
     const bool keeps_mrope = scaling["rope_type"] == "default" && has(block, "type") && block["type"] == "mrope";
     block.update(scaling);
     // A model's own code mostly knows only the older key.

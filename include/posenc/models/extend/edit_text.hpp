@@ -34,8 +34,7 @@ inline std::vector<std::string> members_of(std::string_view object) {
 inline std::string edit_text(std::string_view text, const Json& before, const Json& after, const std::string& line) {
   std::string edited;
   // Of a key that stands twice, `before` has the last value, so the text of the first may be of another type.
-  if (!before.is_object() || !after.is_object() || text.find('{') == std::string_view::npos || text.front() == '[' ||
-      text.front() == '"') {
+  if (!before.is_object() || !after.is_object() || (line.size() > 1 && !text.starts_with('{'))) {
     for (const char letter : after.dump(2)) edited += letter == '\n' ? line : std::string(1, letter);
     return edited;
   }

@@ -20,10 +20,6 @@ inline const LayerPositions& leading_layer(const ModelPositions& model) {
   return *std::ranges::max_element(model.layers, {}, rank);
 }
 
-inline Scaling policy(const ExtendOptions& options) {
-  return std::visit([](const auto& given) { return Scaling(given); }, options.policy.value_or(Scaling()));
-}
-
 class Extender {
  public:
   Extender(const ExtendOptions& options, const ModelPositions& before, ConfigEditor editor)
@@ -35,12 +31,9 @@ class Extender {
 
   // Sets the block that ReadOptions::scaling would take for the same result.
   Failure choose_scaling() {
-    const bool has_block = !options_.scaling.empty();
-    if (std::ranges::count(std::array{!options_.method.empty(), has_block, options_.policy.has_value()}, true) > 1) {
-      return Error{"give a method or a scaling, not both"};
-    }
-    if (Failure failure = options_.policy ? take_policy() : (has_block ? take_text() : choose_by_method()))
-      return failure;
+    const int choices = int{!options_.method.empty()} + int{!options_.scaling.empty()} + (options_.policy ? 1 : 0);
+    if (choices > 1) return Error{"give a method or a scaling, not both"};
+    if (Failure failure = options_.policy ? take_policy(*options_.policy) : take_text()) return failure;
     if (options_.length <= trained_) {
       return Error{"the length is " + words::count(options_.length) + "; it must be above the trained window, " +
                    words::count(trained_)};
@@ -49,10 +42,8 @@ class Extender {
     if (method_ != "default" && !has(block_, "factor")) block_["factor"] = ratio(trained_);
     if (!is_one_of(method_, {"default", "dynamic"})) block_[trained_key] = trained_;
     if (method_ == "dynamic") block_["max_trained_positions"] = trained_;
-    if (method_ == "llama3") {  // As in Llama 3.1.
-      if (!has(block_, "low_freq_factor")) block_["low_freq_factor"] = 1.0;
-      if (!has(block_, "high_freq_factor")) block_["high_freq_factor"] = 4.0;
-    }
+    if (method_ == "llama3" && !has(block_, "low_freq_factor")) block_["low_freq_factor"] = Llama3{}.low_freq_factor;
+    if (method_ == "llama3" && !has(block_, "high_freq_factor")) block_["high_freq_factor"] = Llama3{}.high_freq_factor;
     return check_family();
   }
 
@@ -61,10 +52,12 @@ class Extender {
   // `preview` is the model with block() as its scaling, so the block's values are valid.
   Failure write(const ModelPositions& preview) {
     const LayerPositions& scaled = leading_layer(preview);
-    const auto raises_another_base = [&scaled](const LayerPositions& layer) {
-      return (layer.scaling == "ntk" || layer.base != layer.trained_base) && layer.trained_base != scaled.trained_base;
-    };
-    if (std::ranges::any_of(preview.layers, raises_another_base)) {
+    for (const LayerPositions& layer : preview.layers) {
+      if (layer.trained_base == scaled.trained_base) continue;
+      if (options_.policy && !std::holds_alternative<LongRope>(*options_.policy) && layer.scaling == "longrope") {
+        return Error{"no config.json can express this policy: its divisors depend on the base, and the layers' differ"};
+      }
+      if (layer.scaling != "ntk" && layer.base == layer.trained_base) continue;
       return Error{"its layers have different bases, and one rope_theta cannot raise them all; name another method"};
     }
     Json block = block_;
@@ -115,8 +108,7 @@ class Extender {
 
   Failure choose_by_method() {
     method_ = options_.method.empty() ? "yarn" : lower_case(options_.method);
-    if (method_ == "longrope")
-      return Error{"longrope needs a factor for each pair; give its whole block as the scaling"};
+    if (method_ == "longrope") return Error{"longrope needs a factor for each pair; give its block as the scaling"};
     if (!is_one_of(method_, {"yarn", "ntk", "ntk_by_parts", "linear", "llama3", "dynamic"})) {
       return Error{"the method is " + in_quotes(options_.method) +
                    "; it must be yarn, ntk, ntk_by_parts, linear, llama3 or dynamic"};
@@ -159,23 +151,26 @@ class Extender {
   }
 
   Failure take_text() {
+    if (options_.scaling.empty()) return choose_by_method();
     const auto parsed = parse_json(options_.scaling, warnings);
     if (!parsed.ok()) return Error{"the given scaling: " + parsed.message()};
     return take_block(parsed.value().root.is_null() ? Json::object() : parsed.value().root);
   }
 
-  Failure take_policy() {
-    const Result<Rope> rope =
-        Rope::create({.dim = layer_.rope.dim(), .base = layer_.base, .scaling = policy(options_)});
+  Failure take_policy(const ExtendPolicy& policy) {
+    const Scaling scaling = std::visit([](const auto& given) { return Scaling(given); }, policy);
+    const Result<Rope> rope = Rope::create({.dim = layer_.rope.dim(), .base = layer_.base, .scaling = scaling});
     if (!rope.ok()) return Error{rope.message()};
-    if (ScalingAccess::policies(policy(options_)).empty()) return take_block({{trained_key, trained_}});
-    const Json named = named_block(*options_.policy, trained_);
+    if (ScalingAccess::policies(scaling).empty()) return take_block({{trained_key, trained_}});
+    Json named = named_block(policy, trained_);
+    const bool is_v4_yarn = before_.family.starts_with("deepseek_v4") && std::holds_alternative<Yarn>(policy);
+    if (is_v4_yarn && !named.is_null())
+      named["attention_factor"] = rope.value().frequencies().magnitude;  // Else it is 1.
     // Transformers does not look for truncate in the block of a type of layer.
     const bool is_refused = takes_only_longrope() || (has(named, "truncate") && editor_.has_blocks_by_type());
     if (!named.is_null() && (!is_refused || named["rope_type"] == "ntk")) return take_block(named);
-    const Result<Json> divisors =
-        divisors_block(rope.value(), std::get_if<LongRope>(&*options_.policy), trained_, before_.family == "phimoe");
-    return divisors.ok() ? take_block(divisors.value()) : Error{inexpressible + divisors.message()};
+    const auto table = divisors_block(rope.value(), std::get_if<LongRope>(&policy), trained_, before_.family);
+    return table.ok() ? take_block(table.value()) : Error{"no config.json can express this policy: " + table.message()};
   }
 
   Failure take_block(const Json& block) {
@@ -229,9 +224,7 @@ class Extender {
   void warn_of_limits(const LayerPositions& scaled) {
     const bool is_far = ratio(trained_) > 4 && scaled.factor < 2 * ratio(trained_);
     if (method_ == "linear" && scaled.factor > 1) {
-      warnings.emplace_back(
-          "without fine-tuning, linear scaling does harm even to short texts: at a factor of 2 it took "
-          "SmolLM2's perplexity from 7.8 to 23. If the model will not be trained further, use yarn");
+      warnings.emplace_back("without fine-tuning, linear scaling does great harm, even to short texts; yarn does not");
     } else if (method_ == "ntk" && is_far) {
       warnings.emplace_back("without fine-tuning, ntk reaches only about half of its factor; yarn reaches all of it");
     } else if (method_ == "default" && scaled.base == scaled.trained_base) {
@@ -247,10 +240,7 @@ class Extender {
       warnings.push_back("the layers that rotate attend within " + words::counted(reach, "token") +
                          " at any length, so they may do better without a new scaling");
     }
-    if (editor_.has_own_code()) {
-      warnings.emplace_back(
-          "the model comes with its own code; check that this code, or your engine, applies the scaling");
-    }
+    if (editor_.has_own_code()) warnings.emplace_back("the model has its own code; check that it applies the scaling");
   }
 
   const ExtendOptions& options_;
@@ -270,27 +260,15 @@ inline Failure check_extensible(const ModelPositions& model) {
                  ", which no setting can make longer"};
   }
   if (leading_layer(model).rope.dim() == 0) return Error{"this " + model.family + " model has no RoPE to scale"};
-  return std::nullopt;
-}
-
-// A family may give a block another meaning, and divisors suit one base only. `plain` is the model with no scaling.
-inline Failure check_policy(const Scaling& policy, const ModelPositions& plain, const ModelPositions& scaled) {
-  std::set<std::int64_t> groups;
-  for (std::size_t index = 0; index < scaled.layers.size(); ++index) {
-    const LayerPositions& layer = scaled.layers[index];
-    if (layer.scaling == plain.layers[index].scaling || !groups.insert(layer.angles_group).second) continue;
-    const Scaling both = RopeAccess::plan(plain.layers[index].rope).scaling | policy;
-    const auto rope =
-        Rope::create({.dim = layer.rope.dim(), .base = layer.base, .scaling = both, .axes = layer.rope.axes()});
-    const auto found = rope.ok() ? comparison::compare_ropes(rope.value(), layer.rope) : Error{rope.message()};
-    if (found.ok() && found.value().frequencies.empty() && found.value().magnitude.empty()) continue;
-    return Error{inexpressible +
-                 ("layer " + std::to_string(index) + " of " + scaled.family + " would rotate otherwise")};
+  for (const OtherStack& stack : model.other_stacks) {
+    if (!stack.rotates || (stack.positions && !encoder_family(model, stack.key).empty())) continue;
+    return Error{stack.key + " rotates too, and posenc cannot extend it. To leave it alone, " + words::how_to_ignore};
   }
   return std::nullopt;
 }
 
 // Changes `config`, and gives all of the result but its text.
+// NOLINTNEXTLINE(misc-no-recursion): a reader nests only a few stacks.
 inline Result<ExtendedConfig> extend_config(Json& config, const ExtendOptions& options) {
   const auto read = [&](const std::string& scaling, bool strict) {
     return hugging_face::read_json(config, {options.family, scaling, strict, options.ignored_keys});
@@ -300,28 +278,28 @@ inline Result<ExtendedConfig> extend_config(Json& config, const ExtendOptions& o
   if (Failure failure = check_extensible(before.value())) return *failure;
   Result<ConfigEditor> editor = ConfigEditor::open(config, options.family);
   if (!editor.ok()) return Error{editor.message()};
-  const std::string& family = before.value().family;
-  if (editor.value().family().encoding != Encoding::rotary) return Error{"the code of " + family + " takes no scaling"};
   Extender extender(options, before.value(), std::move(editor).value());
   if (Failure failure = extender.choose_scaling()) return *failure;
   const Result<ModelPositions> preview = read(extender.block().dump(), options.strict);
   if (!preview.ok()) return Error{preview.message()};
-  if (const auto plain = options.policy ? read("{}", false) : Error{"no policy"}; plain.ok()) {
-    if (Failure failure = check_policy(policy(options), plain.value(), preview.value())) return *failure;
-  }
   if (Failure failure = extender.write(preview.value())) return *failure;
 
   // Families have rules of their own, so only reading the result shows that it means what was asked for.
-  const std::string cannot_hold = "the config.json of " + family + " cannot hold this scaling: ";
+  const std::string cannot_hold = "the config.json of " + before.value().family + " cannot hold this scaling: ";
   const Result<ModelPositions> after = read("", false);
   const auto found = after.ok() ? comparison::Models(preview.value(), after.value()).compare() : Error{after.message()};
   if (!found.ok()) return Error{cannot_hold + found.message()};
-  if (!found.value().same()) {
-    return Error{cannot_hold + "once saved, it gives other " + found.value().differences[0].subject +
-                 " than asked for"};
-  }
+  if (!found.value().same()) return Error{cannot_hold + "saving changes the " + found.value().differences[0].subject};
   // The saved file no longer shows a doubt that the new block has settled by a guess, such as the trained window.
-  extender.warnings.insert(extender.warnings.end(), before.value().doubts.begin(), before.value().doubts.end());
+  std::ranges::copy(before.value().doubts, std::back_inserter(extender.warnings));
+  for (const OtherStack& stack : before.value().other_stacks) {
+    if (!stack.rotates) continue;  // That leaves T5Gemma's encoder, which reads the long input.
+    ExtendOptions of_encoder = options;
+    of_encoder.family = encoder_family(before.value(), stack.key);
+    const Result<ExtendedConfig> encoder = extend_config(config[stack.key], of_encoder);
+    if (!encoder.ok()) return Error{stack.key + ": " + encoder.message()};
+    std::ranges::copy(encoder.value().warnings, std::back_inserter(extender.warnings));
+  }
   return ExtendedConfig{.warnings = std::move(extender.warnings), .scaling = extender.block().dump()};
 }
 
@@ -338,9 +316,9 @@ inline Result<ExtendedConfig> extend(std::string_view text, const ExtendOptions&
   auto model = hugging_face::read_text(result.text, {.family = options.family, .ignored_keys = options.ignored_keys});
   if (!model.ok()) return Error{model.message()};
   result.model = std::move(model).value();
-  for (const std::string& warning : result.model.warnings) {
-    if (std::ranges::count(result.warnings, warning) == 0) result.warnings.push_back(warning);
-  }
+  std::ranges::copy(result.model.warnings, std::back_inserter(result.warnings));
+  std::set<std::string> shown;
+  std::erase_if(result.warnings, [&shown](const std::string& warning) { return !shown.insert(warning).second; });
   return extended;
 }
 

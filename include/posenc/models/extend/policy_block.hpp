@@ -7,7 +7,6 @@
 namespace posenc::detail::extension {
 
 inline constexpr const char* trained_key = "original_max_position_embeddings";
-inline constexpr const char* inexpressible = "no config.json can express this policy: ";
 
 // Null if no type of block has the policy's settings. `window` is the trained one, for a policy that has none.
 inline Json named_block(const ExtendPolicy& policy, std::int64_t window) {
@@ -41,10 +40,10 @@ inline Json named_block(const ExtendPolicy& policy, std::int64_t window) {
 }
 
 // A longrope block holds any frequencies that change at no more than one length. `rope` has the policy alone.
-inline Result<Json> divisors_block(const Rope& rope, const LongRope* given, std::int64_t window, bool is_phimoe) {
+inline Result<Json> divisors_block(const Rope& rope, const LongRope* given, std::int64_t window,
+                                   std::string_view family) {
   const std::optional<std::int64_t> change = rope.next_change(1);
-  if (change && rope.next_change(*change))
-    return Error{"its frequencies change at many lengths, and not as DynamicNtk's"};
+  if (change && rope.next_change(*change)) return Error{"it changes at many lengths, and is not DynamicNtk"};
   Json block{{"rope_type", "longrope"}, {trained_key, change ? *change - 1 : window}};
   if (given != nullptr && given->factor > 0) block["factor"] = given->factor;
   for (const std::string regime : {"short", "long"}) {
@@ -55,7 +54,7 @@ inline Result<Json> divisors_block(const Rope& rope, const LongRope* given, std:
     std::ranges::transform(rope.trained_frequencies(), divisors, divisors.begin(), std::divides());
     if (given != nullptr) divisors = regime == "short" ? given->short_factors : given->long_factors;
     block[regime + "_factor"] = divisors;
-    if (*block.emplace(is_phimoe ? regime + "_mscale" : "attention_factor", magnitude).first != magnitude) {
+    if (*block.emplace(family == "phimoe" ? regime + "_mscale" : "attention_factor", magnitude).first != magnitude) {
       return Error{"its short and long magnitudes differ, and Transformers has one for both"};
     }
   }
