@@ -51,8 +51,7 @@ class Options {
 
   Options& layer_and_length() {
     count("--layer", arguments_.selection.layer, parse_index, "a whole number from 0", "The layer, from 0");
-    const auto digits = [](std::string_view text) { return parse_index(text) ? parse_length(text) : std::nullopt; };
-    count("--length", arguments_.selection.length, digits, "a whole number from 1",
+    count("--length", arguments_.selection.length, parse_length, length_rule,
           "The sequence's length, in tokens, such as 32k");
     return *this;
   }

@@ -49,7 +49,7 @@ TEST_F(Command, BadArguments) {
   expect_error("inspect . --layer 32", "0 to 31");
   expect_error("inspect . --layer -1", "--layer");
   expect_error("inspect . --length 0", "--length is 0");
-  expect_error("inspect . --length 4k", "--length is 4k");
+  expect_error("inspect . --length 4x", "--length is 4x");
   expect_error("inspect . --scaling '{'", "not valid JSON");
 }
 
