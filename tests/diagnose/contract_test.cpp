@@ -50,14 +50,14 @@ TEST(Contract, TheKernelGetsWhatWasPromised) {
     EXPECT_EQ(x.heads(), 5);
     EXPECT_EQ(x.token_stride(), 5 * 8);
     EXPECT_GE(*std::min_element(positions.begin(), positions.end()), 0);
-    EXPECT_EQ(*std::max_element(positions.begin(), positions.end()), 999);
+    EXPECT_LE(*std::max_element(positions.begin(), positions.end()), 999);
     EXPECT_TRUE(std::all_of(x.data(), x.data() + x.tokens() * x.token_stride(),
                             [](float value) { return std::abs(value) <= 1 && round_to(Type::bf16, value) == value; }));
     faulty(positions, x);
   };
   const DiagnoseOptions options{.head_dim = 8, .length = 1000, .dtype = ElementType::bf16, .heads = 5};
   EXPECT_TRUE(reports(diagnose(kernel, rope_for(faulty.settings), options), {FaultKind::direction}));
-  EXPECT_EQ(calls, 7);
+  EXPECT_EQ(calls, 12);
 }
 
 TEST(Contract, APinnedRopeKeepsItsLength) {

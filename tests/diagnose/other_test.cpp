@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <vector>
 
 #include "reports.hpp"
@@ -62,6 +63,45 @@ TEST(Other, TokensMixedUp) {
   EXPECT_TRUE(reports(found([](PositionSpan p, Index t) { return p[t % 256]; }), {other}, {"in tokens 256 to"}));
   EXPECT_TRUE(
       reports(found([](PositionSpan p, Index t) { return p.size() == 1 ? 0 : p[t]; }), {other}, {"a single token"}));
+}
+
+TEST(Other, AStaleTable) {
+  using List = std::vector<std::int64_t>;
+  // It keeps the positions of each call for later ones with the same key: of the latest call, or of all.
+  const auto keeping = [](const Kernel& kernel, List (*key_of)(PositionSpan), bool keeps_all) -> AnyKernel {
+    return [=, kept = std::map<List, List>()](PositionSpan given, const Heads<float>& x) mutable {
+      if (!keeps_all && !kept.contains(key_of(given))) kept.clear();
+      kernel(kept.try_emplace(key_of(given), given.begin(), given.end()).first->second, x);
+    };
+  };
+  const auto count = [](PositionSpan p) { return List{std::ssize(p)}; };
+  const auto ends = [](PositionSpan p) { return List{std::ssize(p), p.front(), p.back()}; };
+  const auto decoding = [](PositionSpan p) { return p.size() == 1 ? List{} : List(p.begin(), p.end()); };
+  const auto first_axis = [](PositionSpan p) { return List(p.data(), p.data() + p.size() / 3); };
+  const auto all = [](PositionSpan p) { return List(p.begin(), p.end()); };
+  const Settings dynamic{.dim = 32, .method = Method::dynamic_ntk};
+  const Settings mrope{.dim = 12, .axis_of_pair = {0, 0, 1, 1, 2, 2}};
+  for (const bool keeps_all : {false, true}) {
+    const auto found = [&](const Settings& settings, List (*key_of)(PositionSpan)) {
+      return diagnose_as(settings, keeping({.settings = settings}, key_of, keeps_all));
+    };
+    EXPECT_TRUE(reports(found(plain, count), {other}, {"stale"}));
+    EXPECT_TRUE(reports(found(plain, ends), {other}, {"stale", "19 tokens"}));
+    EXPECT_TRUE(reports(found(plain, decoding), {other}, {"stale", "1 token,"}));
+    EXPECT_TRUE(reports(found(dynamic, ends), {other}, {"stale"}));
+    EXPECT_TRUE(reports(found(mrope, first_axis), {other}, {"stale"}));
+    for (const Settings& settings : {plain, dynamic, mrope}) EXPECT_TRUE(found(settings, all));
+  }
+  EXPECT_TRUE(
+      reports(diagnose_as(plain, keeping({.settings = plain, .gain = 2}, decoding, false)), {magnitude, other}));
+  EXPECT_TRUE(reports(diagnose_as(plain, keeping({.settings = plain}, decoding, false), max_position), {other}));
+}
+
+TEST(Other, ASlightErrorIsNotBlamedOnASetting) {
+  for (const double speed : {1 + 1.5e-6, 1 - 3e-6, 1 + 5e-5}) {
+    const Kernel kernel{.settings = plain, .arithmetic = Type::f64, .speed = speed};
+    EXPECT_TRUE(reports(diagnose_as(plain, kernel, 131072), {frequencies}, {"too few digits"})) << speed;
+  }
 }
 
 TEST(Other, AValueOverwrittenTooSoon) {

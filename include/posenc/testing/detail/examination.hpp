@@ -17,6 +17,7 @@
 #include "posenc/testing/detail/pair_response.hpp"
 #include "posenc/testing/detail/probe.hpp"
 #include "posenc/testing/detail/rotation_model.hpp"
+#include "posenc/testing/detail/stale_table.hpp"
 #include "posenc/testing/detail/unexplained.hpp"
 #include "posenc/testing/detail/wording.hpp"
 
@@ -38,7 +39,8 @@ class Examination {
     prober_.channel_of_output.clear();
     trials_ = run_trials(prober_, positions_);
     std::vector<Mismatch> mismatches = compare_all(prober_, trials_, model_, 1);
-    if (wrong_tokens(mismatches) == 0 || !prober_.failure.ok()) return {};
+    if (!prober_.failure.ok()) return {};
+    if (wrong_tokens(mismatches) == 0) return with_stale_table();
 
     prober_.choose_typical_head(positions_.back());
     cause_ = idle_cause(prober_, trials_.front());
@@ -52,11 +54,18 @@ class Examination {
       // What was measured has its own error, on top of the kernel's.
       if (!faults_.empty()) mismatches = compare_all(prober_, trials_, model_, 2);
     }
-    if (wrong_tokens(mismatches) > 0) report_rest(mismatches);
+    if (wrong_tokens(mismatches) == 0) return with_stale_table();
+    report_rest(mismatches);
     return std::move(faults_);
   }
 
  private:
+  std::vector<Fault> with_stale_table() {
+    const auto stale = stale_table_fault(prober_, rope_, model_, positions_.back(), !faults_.empty());
+    if (stale) add_fault(faults_, FaultKind::other, *stale);
+    return std::move(faults_);
+  }
+
   // Then no setting is wrong. But if few values are, a head may be right by chance.
   [[nodiscard]] bool some_head_is_right(const std::vector<Mismatch>& mismatches) const {
     const std::vector<std::size_t>& wrong = mismatches.front().by_head;

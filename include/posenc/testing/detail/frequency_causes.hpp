@@ -55,6 +55,7 @@ class FrequencyCauses {
       : found_(found), pairs_(pairs), rope_(rope), base_(base_of(rope)), head_dim_(static_cast<double>(head_dim)) {}
 
   [[nodiscard]] std::optional<std::string> find() const {
+    if (auto cause = slight_error()) return cause;
     if (auto cause = other_length()) return cause;
     if (auto cause = misapplied_scaling()) return cause;
     if (auto cause = wrong_exponent()) return cause;
@@ -90,6 +91,14 @@ class FrequencyCauses {
     };
     // A ramp moves with the base.
     return fits(geometric) || (scaled && fits_rope(rebuilt(rope_, 2 * std::ssize(pairs_), base)));
+  }
+
+  // So near to the right frequencies, any mistake that changes little or nothing would seem to fit.
+  [[nodiscard]] std::optional<std::string> slight_error() const {
+    const std::optional<double> ratio = ratio_to(&ExpectedPair::frequency);
+    const bool is_near = ratio && std::abs(*ratio - 1) < 1e-4;
+    if (!is_near && !fits([](const ExpectedPair& pair) { return pair.frequency; })) return std::nullopt;
+    return "the error is below 1 part in 10,000, as when a constant such as pi or ln(base) has too few digits";
   }
 
   [[nodiscard]] std::optional<std::string> other_length() const {

@@ -33,6 +33,13 @@ inline Coordinates on_every_axis(std::int64_t position) {
   return coordinates;
 }
 
+inline std::vector<Coordinates> consecutive_tokens(std::int64_t last, std::int64_t count) {
+  std::vector<Coordinates> tokens;
+  for (std::int64_t position = last + 1 - count; position <= last; ++position)
+    tokens.push_back(on_every_axis(position));
+  return tokens;
+}
+
 // Ascending. Each step at most doubles the position, so that the whole turns of an angle can be counted; the powers of
 // two are where types and tables end; and the rest are spread over the whole length.
 inline std::vector<std::int64_t> probe_positions(std::int64_t length, std::int64_t spread) {
@@ -188,13 +195,9 @@ inline std::vector<Trial> run_trials(Prober& prober, const std::vector<std::int6
   unordered.back() = unordered.front();
   if (unordered.size() % 2 == 0) unordered.push_back(on_every_axis(last / 2));  // So that every tile leaves a tail.
 
-  std::vector<Coordinates> consecutive;
-  for (std::int64_t position = last < 18 ? 0 : last - 18; position <= last; ++position) {
-    consecutive.push_back(on_every_axis(position));
-  }
   std::vector<Trial> trials;
   trials.push_back(prober.run_trial("unordered positions", std::move(unordered)));
-  trials.push_back(prober.run_trial("consecutive positions", std::move(consecutive)));
+  trials.push_back(prober.run_trial("consecutive positions", consecutive_tokens(last, last < 18 ? last + 1 : 19)));
   trials.push_back(prober.run_trial("a single token", {on_every_axis(last)}));
   return trials;
 }
