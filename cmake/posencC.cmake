@@ -71,7 +71,7 @@ function(posenc_add_c source_folder include_folder version)
   endif()
 
   # Two translation units: the calls of each step, which are always optimised, and those that set up.
-  set(step_sources angles.cpp apply.cpp cache.cpp errors.cpp)
+  set(step_sources angles.cpp apply.cpp cache.cpp errors.cpp qkv.cpp)
   set(setup_sources create.cpp model.cpp prompt.cpp)
   list(TRANSFORM step_sources PREPEND ${source_folder}/c/)
   list(TRANSFORM setup_sources PREPEND ${source_folder}/c/)

@@ -122,7 +122,7 @@ typedef struct posenc_rms_norm {
   posenc_format type;  /* Of the weights. */
   int64_t count;       /* Of the weights, if there are any. It must be the head's dim. */
   float epsilon;       /* Default 1e-6. */
-  float weight_offset; /* 1 for Gemma's weights in Transformers; a GGUF file has it added already. */
+  float weight_offset; /* 1 where a model multiplies by 1 + w, as Gemma 3 does in Transformers. */
 } posenc_rms_norm;
 
 /* What a call does beside rotating. Wherever a call takes `options`, NULL means none. */
@@ -236,6 +236,101 @@ posenc_status posenc_rotate_into_cache(const posenc_angles* angles, const posenc
                                        const posenc_layout* layout, const posenc_heads* source,
                                        const posenc_cache* cache, const posenc_slots* slots,
                                        const posenc_norm_and_scale* options, posenc_error* error);
+
+/* ---- One call for a layer: normalise, rotate, scale and store Q, K and V. Here no size has a default. ---- */
+
+/* The keys or the values of one layer. It is a posenc_cache with more members, whose sizes must all be given. */
+typedef struct posenc_pool {
+  void* data;
+  posenc_format format;
+  posenc_page_order order;
+  int64_t pages;
+  int64_t page_size; /* Slots in a page. */
+  int64_t heads;
+  int64_t dim;         /* At most 4,096; for q8_0 and q4_0, a multiple of 32. */
+  float scale;         /* fp8 only: a value is its code times this. Default 1. */
+  const float* scales; /* fp8 only, in place of scale, and read by each call: one for all heads, or one for each. */
+  int64_t scale_count;
+  float* token_scales;       /* i8 only: [pages, page_size, heads]. If NULL, a scale follows each head's channels. */
+  int64_t page_stride_bytes; /* Each stride's default leaves no gap, in the given order. */
+  int64_t slot_stride_bytes;
+  int64_t head_stride_bytes;
+  int64_t group_stride_bytes; /* Transposed only, like the next. */
+  int64_t channel_group;      /* A page is [heads, dim / group, page_size, group]. If 0, [heads, dim, page_size]. */
+  int64_t hadamard; /* If not 0, runs of this many channels are stored times the Hadamard matrix, as in llama.cpp. */
+} posenc_pool;
+
+typedef int32_t posenc_norm_kind;
+enum {
+  POSENC_NORM_NONE = 0,
+  POSENC_NORM_RMS = 1,  /* x[c] / sqrt(mean(x^2) + epsilon) * (weight_offset + weights[c]) */
+  POSENC_NORM_LAYER = 2 /* (x[c] - mean(x)) / sqrt(variance(x) + epsilon) * weights[c] + bias[c] */
+};
+
+/* Of each head x. Under POSENC_PLACEMENT_BACK, weights for just the channels before the rotated ones normalise those
+ * alone, as MLA needs. */
+typedef struct posenc_norm {
+  posenc_norm_kind kind;
+  posenc_format type;     /* Of the weights and the bias. */
+  const void* weights;    /* If NULL, each is 1. */
+  const void* bias;       /* POSENC_NORM_LAYER only; or NULL. */
+  int64_t count;          /* Of the weights: dim, or with across_heads or per_head, heads * dim. */
+  float epsilon;          /* Default 1e-6, or for POSENC_NORM_LAYER 1e-5. */
+  float weight_offset;    /* 1 where a model multiplies by 1 + w, as Gemma 3 does in Transformers. */
+  int32_t after_rotation; /* As in Llama 4 and Hunyuan. POSENC_NORM_RMS only. */
+  int32_t across_heads;   /* One mean over all heads of a token, as in OLMo 2. */
+  int32_t per_head;       /* Each head has its own weights, as in Cohere. */
+} posenc_norm;
+
+/* One of Q, K and V, as [tokens, heads, dim]. All zeros leaves it out. */
+typedef struct posenc_part {
+  void* data;
+  posenc_format type;
+  int64_t heads;
+  int64_t dim;
+  int64_t token_stride; /* Both in elements. The default leaves no gap. */
+  int64_t head_stride;
+  posenc_norm norm;
+  float factor;                   /* On the result, such as the softmax scale for Q. Default 1. */
+  int32_t cache_only;             /* If not 0, the write in place is spared. */
+  const float* token_factors;     /* [tokens], a further factor for each; or NULL. */
+  const posenc_pool* cache;       /* Token t is stored in its slot, unless that is negative; or NULL. */
+  const posenc_pool* destination; /* Token t goes to slot t of this and not in place, as for an fp8 Q; or NULL. */
+} posenc_part;
+
+/* Q and K are rotated in place, also if their slot is negative. V is only read, and may be the very view that K is.
+ * If K's cache has a Hadamard transform, every result of Q and K gets it. */
+typedef struct posenc_qkv {
+  int64_t tokens;
+  posenc_part q;
+  posenc_part k;
+  posenc_part v;
+  posenc_slots cache_slots; /* Needed only with a cache. */
+} posenc_qkv;
+
+/* By positions, by shared angles, or by rows of a table as posenc_export_table writes it; `axes` may be NULL. An error
+ * names the part. Memory that is written may share no byte with anything else in the call. */
+posenc_status posenc_rope_apply_qkv(const posenc_rope* rope, const posenc_positions* positions, const posenc_qkv* qkv,
+                                    posenc_error* error);
+posenc_status posenc_rotate_qkv(const posenc_angles* angles, const posenc_range* tokens, const posenc_layout* layout,
+                                const posenc_qkv* qkv, posenc_error* error);
+posenc_status posenc_rotate_qkv_by_table(const posenc_heads* cosines, const posenc_heads* sines,
+                                         const posenc_positions* positions, const posenc_axes* axes,
+                                         const posenc_layout* layout, const posenc_qkv* qkv, posenc_error* error);
+
+/* As the calls on a posenc_cache below. `norm` is the layer's norm on K, or NULL. If it comes after the rotation and
+ * has weights, as in Hunyuan, they are undone before the keys move; the rope of such a model refuses a shift without
+ * it. */
+posenc_status posenc_pool_bytes(const posenc_pool* pool, int64_t* bytes, posenc_error* error);
+posenc_status posenc_load_pool(const posenc_pool* pool, const posenc_slots* slots, const posenc_heads* destination,
+                               posenc_error* error);
+posenc_status posenc_rope_shift_pool(const posenc_rope* rope, const posenc_positions* deltas, const posenc_pool* pool,
+                                     const posenc_slots* slots, const posenc_norm* norm, posenc_error* error);
+posenc_status posenc_rope_shift_all_pool(const posenc_rope* rope, double delta, const posenc_pool* pool,
+                                         const posenc_slots* slots, const posenc_norm* norm, posenc_error* error);
+posenc_status posenc_rescale_pool(const posenc_rope* from, const posenc_rope* to, const posenc_positions* positions,
+                                  const posenc_pool* pool, const posenc_slots* slots, const posenc_norm* norm,
+                                  posenc_error* error);
 
 /* ---- Caches, without rotation ---- */
 

@@ -1,19 +1,11 @@
 // Angles that are computed once a step, and rotation by them.
-#include "arguments.hpp"
+#include "calls.hpp"
 #include "errors.hpp"
 #include "handles.hpp"
 #include "posenc/rope/rotate.hpp"
 
 using namespace posenc;
 using namespace posenc::c;
-
-namespace {
-
-AnglesView part_of(const posenc_angles* angles, const posenc_range* tokens) noexcept {
-  return tokens == nullptr ? AnglesView(angles->angles) : angles->angles.slice_tokens(tokens->first, tokens->count);
-}
-
-}  // namespace
 
 posenc_angles* posenc_angles_create(int64_t tokens, int64_t dim, posenc_error* error) {
   Angles angles;
@@ -74,9 +66,8 @@ posenc_status posenc_rotate_with_norm(const posenc_angles* angles, const posenc_
     POSENC_CHECK(layout);
     POSENC_CHECK(heads);
     POSENC_CHECK(options);
-    const NormAndScale extra = to_options(options, heads);
-    return with_heads(
-        heads, [&](const auto& view) { return rotate(part_of(angles, tokens), to_layout(layout), view, extra); });
+    return detail::run_by_angles<Anything, Cache>(part_of(angles, tokens), to_layout(layout),
+                                                  operand("view", to_view(heads)), {}, to_options(options, heads));
   });
 }
 
@@ -89,12 +80,9 @@ posenc_status posenc_rotate_into(const posenc_angles* angles, const posenc_range
     POSENC_CHECK(source);
     POSENC_CHECK(destination);
     POSENC_CHECK(options);
-    const AnglesView part = part_of(angles, tokens);
-    const NormAndScale extra = to_options(options, source);
-    return with_heads(source, destination, [&](const auto&... views) {
-      return options == nullptr ? rotate_into(part, to_layout(layout), views...)
-                                : rotate_into(part, to_layout(layout), views..., extra);
-    });
+    return detail::run_by_angles<Anything, Cache>(
+        part_of(angles, tokens), to_layout(layout), operand("source", to_view(source)),
+        operand("destination", to_view(destination)), to_options(options, source));
   });
 }
 
@@ -109,10 +97,8 @@ posenc_status posenc_rotate_into_cache(const posenc_angles* angles, const posenc
     POSENC_CHECK(cache);
     POSENC_CHECK(slots);
     POSENC_CHECK(options);
-    const Cache into = to_cache(cache);
-    const NormAndScale extra = to_options(options, source);
-    return with_heads(source, [&](const auto& view) {
-      return rotate_into(part_of(angles, tokens), to_layout(layout), view, into, to_slots(slots), extra);
-    });
+    return detail::run_by_angles<Anything, Cache>(
+        part_of(angles, tokens), to_layout(layout), operand("source", to_view(source)),
+        operand("the cache", to_cache(cache), to_slots(slots)), to_options(options, source));
   });
 }

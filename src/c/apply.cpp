@@ -1,5 +1,5 @@
 // Rotation by a rope at given positions.
-#include "arguments.hpp"
+#include "calls.hpp"
 #include "errors.hpp"
 #include "handles.hpp"
 #include "posenc/instruction_set.hpp"
@@ -31,9 +31,8 @@ posenc_status posenc_rope_apply_with_norm(const posenc_rope* rope, const posenc_
     POSENC_CHECK(positions);
     POSENC_CHECK(heads);
     POSENC_CHECK(options);
-    const Positions at = to_positions(positions);
-    const NormAndScale extra = to_options(options, heads);
-    return with_heads(heads, [&](const auto& view) { return rope->rope.apply(at, view, extra); });
+    return move_heads(rope, Motion::apply, to_positions(positions), operand("view", to_view(heads)), {},
+                      to_options(options, heads));
   });
 }
 
@@ -46,11 +45,8 @@ posenc_status posenc_rope_apply_into(const posenc_rope* rope, const posenc_posit
     POSENC_CHECK(source);
     POSENC_CHECK(destination);
     POSENC_CHECK(options);
-    const Positions at = to_positions(positions);
-    const NormAndScale extra = to_options(options, source);
-    return with_heads(source, destination, [&](const auto&... views) {
-      return options == nullptr ? rope->rope.apply_into(at, views...) : rope->rope.apply_into(at, views..., extra);
-    });
+    return move_heads(rope, Motion::apply, to_positions(positions), operand("source", to_view(source)),
+                      operand("destination", to_view(destination)), to_options(options, source));
   });
 }
 
@@ -65,11 +61,8 @@ posenc_status posenc_rope_apply_into_cache(const posenc_rope* rope, const posenc
     POSENC_CHECK(cache);
     POSENC_CHECK(slots);
     POSENC_CHECK(options);
-    const Positions at = to_positions(positions);
-    const Cache into = to_cache(cache);
-    const NormAndScale extra = to_options(options, source);
-    return with_heads(source,
-                      [&](const auto& view) { return rope->rope.apply_into(at, view, into, to_slots(slots), extra); });
+    return move_heads(rope, Motion::apply, to_positions(positions), operand("source", to_view(source)),
+                      operand("the cache", to_cache(cache), to_slots(slots)), to_options(options, source));
   });
 }
 
@@ -78,9 +71,7 @@ posenc_status posenc_export_table(const posenc_rope* rope, const posenc_position
   return run(error, [&] {
     POSENC_CHECK(rope);
     POSENC_CHECK(positions);
-    POSENC_CHECK(cosines);
-    POSENC_CHECK(sines);
-    if (cosines->type != sines->type) return Status::error("cosines and sines must have the same type");
+    POSENC_TRY(check_table(cosines, sines));
     return with_heads(cosines, [&]<class T>(const Heads<T>& view) {
       return export_table(rope->rope, to_positions(positions), CosSinTable<T>{view, to_heads<T>(*sines)});
     });

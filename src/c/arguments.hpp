@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <span>
 #include <type_traits>
 
@@ -21,7 +22,8 @@
 
 namespace posenc::c {
 
-static_assert(POSENC_BF16 == static_cast<int>(ElementType::bf16) && POSENC_Q4_0 == static_cast<int>(Format::q4_0));
+static_assert(POSENC_BF16 == static_cast<int>(ElementType::bf16));
+static_assert(POSENC_Q4_0 == static_cast<int>(Format::q4_0) && POSENC_Q4_0 + 1 == detail::format_count);
 static_assert(POSENC_PAGE_ORDER_HEAD_CHANNEL_SLOT == static_cast<int>(PageOrder::head_channel_slot));
 
 template <class T>
@@ -56,6 +58,14 @@ POSENC_INLINE Status check_member(const char* name, const char* member, std::int
   return Status::error("{}{} is {}; it must be {}", name, member, value, choices);
 }
 
+// In C++ this one value would mean "packed".
+POSENC_INLINE Status check_strides(const char* name, std::initializer_list<std::int64_t> strides) noexcept {
+  for (const std::int64_t stride : strides) {
+    if (stride == packed) return Status::error("{} has a stride of {}; a stride may not be negative", name, packed);
+  }
+  return {};
+}
+
 // Heads.
 
 POSENC_INLINE Status check_element_type(const char* name, posenc_format type) noexcept {
@@ -64,10 +74,7 @@ POSENC_INLINE Status check_element_type(const char* name, posenc_format type) no
 
 POSENC_INLINE Status check(const char* name, const posenc_heads* heads) noexcept {
   POSENC_TRY(check_given(name, heads));
-  // In C++ this one value would mean "packed".
-  if (heads->token_stride == packed || heads->head_stride == packed) {
-    return Status::error("{} has a stride of {}; a stride may not be negative", name, packed);
-  }
+  POSENC_TRY(check_strides(name, {heads->token_stride, heads->head_stride}));
   return check_element_type(name, heads->type);
 }
 
@@ -80,7 +87,7 @@ POSENC_INLINE Heads<T> to_heads(const posenc_heads& heads) noexcept {
 
 // Returns use(Heads<T>), for the T that the view names.
 template <class Use>
-Status with_heads(const posenc_heads* heads, const Use& use) noexcept {
+auto with_heads(const posenc_heads* heads, const Use& use) noexcept {
   return detail::with_element_type(static_cast<ElementType>(heads->type),
                                    [&]<class T>(std::type_identity<T>) { return use(to_heads<T>(*heads)); });
 }
@@ -89,6 +96,16 @@ template <class Use>
 Status with_heads(const posenc_heads* first, const posenc_heads* second, const Use& use) noexcept {
   return with_heads(
       first, [&](const auto& one) { return with_heads(second, [&](const auto& other) { return use(one, other); }); });
+}
+
+inline detail::View to_view(const posenc_heads* heads) noexcept {
+  return with_heads(heads, [](const auto& typed) { return detail::view_of(typed); });
+}
+
+inline Status check_table(const posenc_heads* cosines, const posenc_heads* sines) noexcept {
+  POSENC_CHECK(cosines);
+  POSENC_CHECK(sines);
+  return cosines->type == sines->type ? Status() : Status::error("cosines and sines must have the same type");
 }
 
 // Positions and slots.
@@ -178,13 +195,15 @@ inline posenc_layout from_layout(const Layout& layout) noexcept {
 
 // Caches.
 
+inline Status check_format_and_order(const char* name, posenc_format format, posenc_page_order order) noexcept {
+  POSENC_TRY(check_member(name, ".format", format, POSENC_Q4_0, "one of POSENC_F32 to POSENC_Q4_0"));
+  return check_member(name, ".order", order, POSENC_PAGE_ORDER_HEAD_CHANNEL_SLOT, "a POSENC_PAGE_ORDER_ value");
+}
+
 inline Status check(const char* name, const posenc_cache* cache) noexcept {
   POSENC_TRY(check_given(name, cache));
-  if (cache->page_stride_bytes == packed || cache->row_stride_bytes == packed) {
-    return Status::error("{} has a stride of {}; a stride may not be negative", name, packed);
-  }
-  POSENC_TRY(check_member(name, ".format", cache->format, POSENC_Q4_0, "one of POSENC_F32 to POSENC_Q4_0"));
-  return check_member(name, ".order", cache->order, POSENC_PAGE_ORDER_HEAD_CHANNEL_SLOT, "a POSENC_PAGE_ORDER_ value");
+  POSENC_TRY(check_strides(name, {cache->page_stride_bytes, cache->row_stride_bytes}));
+  return check_format_and_order(name, cache->format, cache->order);
 }
 
 inline Cache to_cache(const posenc_cache* cache) noexcept {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "posenc/core/detail/checks.hpp"
@@ -28,6 +29,18 @@ enum class ImageFrequencies : std::uint8_t {
 };
 
 namespace detail {
+
+// What a table needs of an Axes, borrowed.
+struct AxisList {
+  AxisList() noexcept = default;
+  POSENC_ISA_TAG AxisList(std::int64_t axes, std::span<const std::int64_t> list) noexcept
+      : count(axes), axis_of_pair(list) {}
+  POSENC_ISA_TAG AxisList(const Axes& axes) noexcept : AxisList(axes.count, axes.axis_of_pair) {}
+
+  std::int64_t count = 1;
+  std::span<const std::int64_t> axis_of_pair;
+};
+
 POSENC_BEGIN_ISA
 
 inline Status check_sections(const std::vector<std::int64_t>& sections) noexcept {
@@ -37,7 +50,7 @@ inline Status check_sections(const std::vector<std::int64_t>& sections) noexcept
   return {};
 }
 
-inline Status check_per_pair(const char* field, const std::vector<std::int64_t>& list, std::int64_t pairs,
+inline Status check_per_pair(const char* field, std::span<const std::int64_t> list, std::int64_t pairs,
                              std::int64_t bound) noexcept {
   if (std::ssize(list) != pairs) {
     return Status::error("{} has {} entries; it needs one for each of the {} pairs", field, list.size(), pairs);
@@ -50,11 +63,14 @@ inline Status check_per_pair(const char* field, const std::vector<std::int64_t>&
   return {};
 }
 
-inline Status check_axes(const Axes& axes, std::int64_t pairs) noexcept {
+inline Status check_axis_list(const AxisList& axes, std::int64_t pairs) noexcept {
   POSENC_TRY(check_between("axes.count", axes.count, 1, max_axes));
-  if (axes.count > 1 || !axes.axis_of_pair.empty()) {
-    POSENC_TRY(check_per_pair("axes.axis_of_pair", axes.axis_of_pair, pairs, axes.count));
-  }
+  if (axes.count == 1 && axes.axis_of_pair.empty()) return {};
+  return check_per_pair("axes.axis_of_pair", axes.axis_of_pair, pairs, axes.count);
+}
+
+inline Status check_axes(const Axes& axes, std::int64_t pairs) noexcept {
+  POSENC_TRY(check_axis_list(axes, pairs));
   if (axes.frequency_of_pair.empty()) return {};
   return check_per_pair("axes.frequency_of_pair", axes.frequency_of_pair, pairs, pairs);
 }

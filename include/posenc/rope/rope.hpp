@@ -99,9 +99,8 @@ class Rope {
   /// A layer's whole step: normalises, rotates, scales and stores Q, K and V. See Qkv.
   template <Element T>
   POSENC_ISA_TAG Status apply(const Positions& positions, const Qkv<T>& qkv) const noexcept {
-    detail::RuledRotation rotation(*plan_, Motion::apply, positions.size());
-    POSENC_TRY(rotation.take(*plan_, positions));
-    return detail::run_qkv(rotation, qkv);
+    return detail::with_motion(*plan_, Motion::apply, positions,
+                               [&](const detail::Rotation& by) { return detail::run_qkv(by, qkv); });
   }
 
   /// Rotates in place. Q and K may differ in head count, head width and element type.
@@ -118,7 +117,7 @@ class Rope {
   template <Element T>
   POSENC_ISA_TAG Status apply(const Positions& positions, const Heads<T>& heads,
                               const NormAndScale& options) const noexcept {
-    return run<T, T>(Motion::apply, positions, detail::operand("view", heads), {}, options);
+    return detail::run_motion<T, T>(*plan_, Motion::apply, positions, detail::operand("view", heads), {}, options);
   }
 
   /// Rotates and stores in one pass; see rotate_into for each form. These apply the magnitude, so they are for keys
@@ -126,26 +125,27 @@ class Rope {
   template <class In, Element Out>
   POSENC_ISA_TAG Status apply_into(const Positions& positions, const Heads<In>& source, const Heads<Out>& destination,
                                    const NormAndScale& options = {}) const noexcept {
-    return run<In, Out>(Motion::apply, positions, detail::operand("source", source),
-                        detail::operand("destination", destination), options);
+    return detail::run_motion<In, Out>(*plan_, Motion::apply, positions, detail::operand("source", source),
+                                       detail::operand("destination", destination), options);
   }
   template <class In, Element Out>
   POSENC_ISA_TAG Status apply_into(const Positions& positions, const Heads<In>& source, const Heads<Out>& cache,
                                    const Slots& cache_slots) const noexcept {
-    return run<In, Out>(Motion::apply, positions, detail::operand("source", source),
-                        detail::operand("destination", cache, cache_slots));
+    return detail::run_motion<In, Out>(*plan_, Motion::apply, positions, detail::operand("source", source),
+                                       detail::operand("destination", cache, cache_slots));
   }
   template <class In>
   POSENC_ISA_TAG Status apply_into(const Positions& positions, const Heads<In>& source, const Cache& cache,
                                    const Slots& cache_slots, const NormAndScale& options = {}) const noexcept {
-    return run<In, Cache>(Motion::apply, positions, detail::operand("source", source),
-                          detail::operand("the cache", cache, cache_slots), options);
+    return detail::run_motion<In, Cache>(*plan_, Motion::apply, positions, detail::operand("source", source),
+                                         detail::operand("the cache", cache, cache_slots), options);
   }
   template <Element Out>
   POSENC_ISA_TAG Status apply_into(const Positions& positions, const Cache& cache, const Slots& cache_slots,
                                    const Heads<Out>& destination) const noexcept {
-    return run<Cache, Out>(Motion::apply, positions, detail::operand("the cache", cache, cache_slots),
-                           detail::operand("destination", destination));
+    return detail::run_motion<Cache, Out>(*plan_, Motion::apply, positions,
+                                          detail::operand("the cache", cache, cache_slots),
+                                          detail::operand("destination", destination));
   }
 
   /// Replaces the contents of `angles` with those of these positions, for posenc::rotate.
@@ -167,7 +167,8 @@ class Rope {
   template <Element T>
   POSENC_ISA_TAG Status shift(const detail::Deltas& deltas, const Heads<T>& keys,
                               const Norm& norm = {}) const noexcept {
-    return run<T, T>(deltas.motion(), deltas.positions(), detail::operand("view", keys), {}, norm);
+    return detail::run_motion<T, T>(*plan_, deltas.motion(), deltas.positions(), detail::operand("view", keys), {},
+                                    norm);
   }
 
   /// The same in a cache, for slot cache_slots[t]. It is quantised again, which adds a rounding error. A negative slot
@@ -175,16 +176,16 @@ class Rope {
   template <detail::IsCache C = Cache>
   POSENC_ISA_TAG Status shift(const detail::Deltas& deltas, const C& cache, const Slots& cache_slots,
                               const Norm& norm = {}) const noexcept {
-    return run<C, detail::SameFormat>(deltas.motion(), deltas.positions(),
-                                      detail::operand("the cache", cache, cache_slots), {}, norm);
+    return detail::run_motion<C, detail::SameFormat>(*plan_, deltas.motion(), deltas.positions(),
+                                                     detail::operand("the cache", cache, cache_slots), {}, norm);
   }
 
   /// Shifts into another place, and leaves the source as it was. A token whose delta is zero is copied.
   template <class In, Element Out>
   POSENC_ISA_TAG Status shift_into(const detail::Deltas& deltas, const Heads<In>& source, const Heads<Out>& destination,
                                    const Norm& norm = {}) const noexcept {
-    return run<In, Out>(deltas.motion(), deltas.positions(), detail::operand("source", source),
-                        detail::operand("destination", destination), norm);
+    return detail::run_motion<In, Out>(*plan_, deltas.motion(), deltas.positions(), detail::operand("source", source),
+                                       detail::operand("destination", destination), norm);
   }
 
   /// The same from slots to slots, of one cache or of two, which may differ in all but heads and dim. A negative slot
@@ -193,8 +194,9 @@ class Rope {
   POSENC_ISA_TAG Status shift_into(const detail::Deltas& deltas, const C& source, const Slots& source_slots,
                                    const Cache& destination, const Slots& destination_slots,
                                    const Norm& norm = {}) const noexcept {
-    return run<C, C>(deltas.motion(), deltas.positions(), detail::operand("source", source, source_slots),
-                     detail::operand("destination", destination, destination_slots), norm);
+    return detail::run_motion<C, C>(*plan_, deltas.motion(), deltas.positions(),
+                                    detail::operand("source", source, source_slots),
+                                    detail::operand("destination", destination, destination_slots), norm);
   }
 
   /// The inverse of apply: rotates back, and divides by the magnitude.
@@ -223,17 +225,8 @@ class Rope {
 
   POSENC_ISA_TAG Status only_rotate(Motion motion, const Positions& positions,
                                     std::span<const detail::InPlace> arrays) const noexcept {
-    detail::RuledRotation rotation(*plan_, motion, positions.size());
-    POSENC_TRY(rotation.take(*plan_, positions));
-    return detail::rotate_in_place<false>(rotation, arrays);
-  }
-
-  template <class From, class To, class... Options>
-  POSENC_ISA_TAG Status run(Motion motion, const Positions& positions, const detail::Operand& from,
-                            const detail::Operand& to, const Options&... options) const noexcept {
-    detail::RuledRotation rotation(*plan_, motion, positions.size());
-    POSENC_TRY(rotation.take(*plan_, positions));
-    return detail::run_one<From, To>(rotation, from, to, options...);
+    return detail::with_motion(*plan_, motion, positions,
+                               [&](const detail::Rotation& by) { return detail::rotate_in_place<false>(by, arrays); });
   }
 
   POSENC_ISA_TAG static Status fill(const detail::AngleRule& rule, const Positions& positions, std::int64_t kept,

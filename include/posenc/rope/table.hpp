@@ -87,7 +87,7 @@ POSENC_ISA_TAG Status rotate(const CosSinTable<T>& table, const Positions& posit
 template <class T, Element Q, Element K>
 POSENC_ISA_TAG Status rotate(const CosSinTable<T>& table, const Positions& positions, const Layout& layout,
                              const Heads<Q>& q, const Heads<K>& k, const Axes& axes = {}) noexcept {
-  using Both = std::conditional_t<std::is_same_v<Q, K>, Q, detail::AnyElement>;
+  using Both = std::conditional_t<std::is_same_v<Q, K>, Q, detail::Anything>;
   return detail::to_read(table).with_rows(positions, layout, axes, [&](const detail::Rotation& by) {
     detail::Plan plan(by);
     POSENC_TRY(detail::add_part(plan, {}, detail::operand("q", q)));

@@ -160,6 +160,10 @@ struct PartNames {
   const char* cache;
 };
 
+inline constexpr PartNames q_names{"q", "q.", "q.destination", "q.cache"};
+inline constexpr PartNames k_names{"k", "k.", "k.destination", "k.cache"};
+inline constexpr PartNames v_names{"v", "v.", "v.destination", "v.cache"};
+
 template <class T>
 POSENC_INLINE LayerPart layer_part(const QkvPart<T>& part, const IndexArray& slot_list,
                                    const PartNames& names) noexcept {
@@ -178,9 +182,8 @@ POSENC_INLINE LayerPart layer_part(const QkvPart<T>& part, const IndexArray& slo
 // For a posenc::Qkv or a cuda::Qkv.
 template <class Layer>
 Status add_qkv(Plan& plan, const Layer& qkv, const IndexArray& slot_list) noexcept {
-  return add_layer(plan, layer_part(qkv.q, slot_list, {"q", "q.", "q.destination", "q.cache"}),
-                   layer_part(qkv.k, slot_list, {"k", "k.", "k.destination", "k.cache"}),
-                   layer_part(qkv.v, slot_list, {"v", "v.", "v.destination", "v.cache"}));
+  return add_layer(plan, layer_part(qkv.q, slot_list, q_names), layer_part(qkv.k, slot_list, k_names),
+                   layer_part(qkv.v, slot_list, v_names));
 }
 
 // The channels that a checked part's norm spans, from the first on: all, or the latent ones of MLA.

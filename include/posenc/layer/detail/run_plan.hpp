@@ -132,6 +132,8 @@ POSENC_INLINE Operand operand(const char* name, const Heads<T>& heads) noexcept 
   return {name, &view_of(heads)};
 }
 
+POSENC_INLINE Operand operand(const char* name, const View& view) noexcept { return {name, &view}; }
+
 // Token t is in slot list[t] of a view or a cache.
 template <class T>
 POSENC_INLINE Operand operand(const char* name, const Heads<T>& heads, const Slots& list) noexcept {

@@ -13,9 +13,9 @@
 
 namespace posenc::detail {
 
-// What a call may be given on either side: an Element, one of these two, or a Cache of any format.
-struct AnyElement {};
-struct SameFormat {};  // A cache in place.
+// What a call may be given on either side is an Element, a Cache of any format, or one of these.
+struct Anything {};    // As a source: a view or a cache, of any format.
+struct SameFormat {};  // As a result: a cache in place.
 
 // NormRotateKernel needs two floats of scratch for each channel.
 inline constexpr std::int64_t max_norm_rotate_dim = 512;
@@ -75,7 +75,7 @@ template <class To>
 POSENC_INLINE Emitter emitter_of(const Place& place) noexcept {
   Emitter emitter;
   if (!place) return emitter;
-  if constexpr (std::is_same_v<To, Cache> || std::is_same_v<To, SameFormat>) {
+  if constexpr (!Element<To>) {
     if (!is_float(place.memory.format))
       return {.encode = codec_of<EncodeKernel>(place.memory.format, QuantisedFormats())};
   }
@@ -112,7 +112,7 @@ POSENC_INLINE Stages stages_of(const Part& part, const Rotation& rotation) noexc
   Stages stages{.route = route_of(part, rotation)};
   stages.direct = stages.route != Route::stepwise && part.hadamard == 0 && !(part.output() && part.cache) &&
                   is_float(first_result.memory.format) && has_rows(first_result.memory);
-  if constexpr (std::is_same_v<From, Cache>) {
+  if constexpr (!Element<From>) {
     if (!is_float(from)) stages.decode = codec_of<DecodeKernel>(from, QuantisedFormats());
   }
   if (stages.route != Route::plain) stages.widen_weights = widener_of<Float>(part.norm->weights);

@@ -8,6 +8,7 @@
 #include "posenc/core/positions.hpp"
 #include "posenc/core/status.hpp"
 #include "posenc/layer/detail/rotation.hpp"
+#include "posenc/layer/detail/run_plan.hpp"
 #include "posenc/layer/norm.hpp"
 #include "posenc/rope/detail/rope_plan.hpp"
 
@@ -91,4 +92,23 @@ struct RuledRotation : Rotation {
   PhaseRates old_rates_;
 };
 
+POSENC_BEGIN_ISA
+
+// Returns use(rotation), if the positions are good.
+template <class Use>
+POSENC_INLINE Status with_motion(const RopePlan& plan, Motion motion, const Positions& positions,
+                                 const Use& use) noexcept {
+  RuledRotation rotation(plan, motion, positions.size());
+  POSENC_TRY(rotation.take(plan, positions));
+  return use(rotation);
+}
+
+template <class From, class To, class... Options>
+Status run_motion(const RopePlan& plan, Motion motion, const Positions& positions, const Operand& from,
+                  const Operand& to, const Options&... options) noexcept {
+  return with_motion(plan, motion, positions,
+                     [&](const Rotation& by) { return run_one<From, To>(by, from, to, options...); });
+}
+
+POSENC_END_ISA
 }  // namespace posenc::detail

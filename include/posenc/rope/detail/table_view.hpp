@@ -32,7 +32,7 @@ struct TableView : Table {
                          max_rotary_dim);
   }
 
-  [[nodiscard]] Status check_rows(const Positions& rows, const Axes& axes) const noexcept {
+  [[nodiscard]] Status check_rows(const Positions& rows, const AxisList& axes) const noexcept {
     POSENC_TRY(check());
     POSENC_TRY(rows.check());
     if (rows.axes() != 1 && axes.count == 1) {
@@ -41,7 +41,7 @@ struct TableView : Table {
     if (rows.axes() != 1 && rows.axes() != axes.count) {
       return Status::error("the positions have {} coordinates a token, but the axes have {}", rows.axes(), axes.count);
     }
-    POSENC_TRY(check_axes(axes, cos.dim));
+    POSENC_TRY(check_axis_list(axes, cos.dim));
     for (std::int64_t axis = 0; axis < rows.axes(); ++axis) {
       for (std::int64_t token = 0; token < rows.size(); ++token) {
         const double row = rows.at(token, axis);
@@ -54,7 +54,7 @@ struct TableView : Table {
     return {};
   }
 
-  Status look_up(const Positions& rows, const Axes& axes, Angles& angles) noexcept {
+  Status look_up(const Positions& rows, const AxisList& axes, Angles& angles) noexcept {
     POSENC_TRY(check_rows(rows, axes));
     axis_of_pair = axes.axis_of_pair.data();
     return AnglesAccess::fill(angles, 0, rows.size(), cos.dim,
@@ -63,7 +63,7 @@ struct TableView : Table {
 
   // Returns use(rotation), if the table, its rows and the layout are good.
   template <class Use>
-  Status with_rows(const Positions& rows, const Layout& layout, const Axes& axes, const Use& use) noexcept {
+  Status with_rows(const Positions& rows, const Layout& layout, const AxisList& axes, const Use& use) noexcept {
     POSENC_TRY(check_rows(rows, axes));
     POSENC_TRY(check_layout(layout));
     axis_of_pair = axes.axis_of_pair.data();
