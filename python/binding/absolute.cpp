@@ -45,45 +45,65 @@ void add_learned(const LearnedTable& self, Where positions, const ArrayArgument&
   const PositionRows at("positions", positions, batch);
   self.use([&](const Learned& learned, const detail::View& rows) {
     run_on(batch, [&](const Part& part, const auto& view) {
-      if (part.trial) POSENC_TRY(detail::check_apart("table", rows, "embeddings", batch.view({part.sequence})));
+      if (part.only_checks) POSENC_TRY(detail::check_apart("table", rows, "embeddings", batch.view({part.sequence})));
       return learned.add(at.positions(part), view);
     });
   });
 }
 
+// The C++ class does not give its settings back.
+struct BoundSinusoidal : Sinusoidal {
+  SinusoidalOptions options;
+  std::optional<std::int64_t> length{};
+};
+
+void construct_sinusoidal(BoundSinusoidal* self, const SinusoidalOptions& options, std::optional<std::int64_t> length) {
+  const Sinusoidal made = checked(Sinusoidal::create(options));
+  new (self) BoundSinusoidal{length ? checked(made.for_length(*length)) : made, options, length};
+}
+
 void bind_sinusoidal(nb::module_& module) {
   const SinusoidalOptions defaults;
-  nb::class_<Sinusoidal>(
+  nb::class_<BoundSinusoidal>(
       module, "Sinusoidal",
       "A token at position p gets the sine and cosine of (p + offset) * frequency[i] for each pair i.")
       .def(
           "__init__",
-          [](Sinusoidal* self, std::int64_t dim, double base, const Scaling* scaling, SinusoidalLayout layout,
+          [](BoundSinusoidal* self, std::int64_t dim, double base, const Scaling* scaling, SinusoidalLayout layout,
              SinusoidalExponent exponent, std::int64_t offset, std::optional<std::int64_t> padding_row) {
-            new (self) Sinusoidal(
-                checked(Sinusoidal::create({dim, base, or_none(scaling), layout, exponent, offset, padding_row})));
+            construct_sinusoidal(self, {dim, base, or_none(scaling), layout, exponent, offset, padding_row}, {});
           },
           "dim"_a, "base"_a = defaults.base, "scaling"_a = nb::none(), "layout"_a = defaults.layout,
           "exponent"_a = defaults.exponent, "offset"_a = defaults.offset, "padding_row"_a = nb::none())
+      .def("__getstate__",
+           [](const BoundSinusoidal& self) { return nb::make_tuple(keywords(self.options), self.length); })
+      .def("__setstate__",
+           [](BoundSinusoidal* self, const std::pair<nb::dict, std::optional<std::int64_t>>& state) {
+             const nb::object unpinned = nb::type<BoundSinusoidal>()(**state.first);
+             construct_sinusoidal(self, nb::cast<const BoundSinusoidal&>(unpinned).options, state.second);
+           })
       .def_prop_ro("dim", &Sinusoidal::dim)
-      .def_prop_ro("frequencies", [](const Sinusoidal& self) { return self.frequencies(); })
+      .def_prop_ro("frequencies", [](const BoundSinusoidal& self) { return self.frequencies(); })
       .def_prop_ro("depends_on_length", &Sinusoidal::depends_on_length)
       .def(
-          "for_length", [](const Sinusoidal& self, std::int64_t length) { return checked(self.for_length(length)); },
+          "for_length",
+          [](const BoundSinusoidal& self, std::int64_t length) {
+            return BoundSinusoidal{checked(self.for_length(length)), self.options, length};
+          },
           "length"_a, "This encoding, pinned to a sequence of `length` tokens.")
       .def(
           "add",
-          [](const Sinusoidal& self, Where positions, const ArrayArgument& embeddings) {
+          [](const BoundSinusoidal& self, Where positions, const ArrayArgument& embeddings) {
             on_embeddings("embeddings", positions, embeddings, [&](const auto&... all) { return self.add(all...); });
           },
           "positions"_a, "embeddings"_a, "Adds each token's row in place, to [tokens, dim] or [batch, tokens, dim].")
       .def(
           "fill",
-          [](const Sinusoidal& self, Where positions, const ArrayArgument& table) {
+          [](const BoundSinusoidal& self, Where positions, const ArrayArgument& table) {
             on_embeddings("table", positions, table, [&](const auto&... all) { return self.fill(all...); });
           },
           "positions"_a, "table"_a, "Overwrites each row of a [tokens, dim] table with that of its position.")
-      .def("__repr__", [](const Sinusoidal& self) {
+      .def("__repr__", [](const BoundSinusoidal& self) {
         return nb::str("<Sinusoidal of dim {}, with {!r}>").format(self.dim(), self.frequencies());
       });
 }
@@ -116,6 +136,11 @@ void bind_absolute(nb::module_& module) {
       .def_prop_ro("length", &LearnedTable::length, "The longest sequence that the table serves.")
       .def("add", add_learned, "positions"_a, "embeddings"_a,
            "Adds each token's row in place, to [tokens, dim] or [batch, tokens, dim].")
+      .def("__reduce__",
+           [](nb::handle self) {
+             const auto& made = nb::cast<const LearnedTable&>(self);
+             return remake(self, nb::make_tuple(made.table), keywords(made.options));
+           })
       .def("__repr__", [](const LearnedTable& self) {
         return nb::str("<Learned of dim {}, for {} tokens, offset {}>")
             .format(self.dim(), self.length(), self.options.offset);

@@ -1,16 +1,21 @@
 #include "array.hpp"
 
+#include <exception>
+
 namespace posenc::python {
 namespace {
 
 using Code = nb::dlpack::dtype_code;
 
-constexpr const char* not_on_cpu =
-    "{} is on the device {}, and this call runs on the CPU. Move it there first; or, for angles on any device, use "
-    "export_table or posenc.torch.patch";
+nb::str name_of(nb::dlpack::device device) {
+  if (device.device_type == nb::device::cpu::value) return nb::str("the CPU");
+  if (device.device_type == nb::device::cuda::value) return nb::str("the device cuda:{}").format(device.device_id);
+  return nb::str("a device of DLPack's type {}").format(device.device_type);
+}
 
-// Null if PyTorch has not been imported, and so has made no tensor.
-nb::handle torch_if_imported() { return PyDict_GetItemString(PyImport_GetModuleDict(), "torch"); }
+[[noreturn]] void not_on_cpu(const char* name, nb::dlpack::device device) {
+  bad_value("{} is on {}, and this call runs on the CPU. Move it there first", name, name_of(device));
+}
 
 // The types that the ml_dtypes package adds to NumPy, which exports them only as integers.
 std::optional<nb::dlpack::dtype> added_dtype(std::string_view name) {
@@ -37,21 +42,20 @@ nb::handle numpy() {
   return module;
 }
 
-bool is_tensor(nb::handle object) {
-  const nb::handle torch = torch_if_imported();
-  return torch && !torch.is_none() && nb::isinstance(object, torch.attr("Tensor"));
-}
-
-Array::Array(const char* name, nb::handle object, Access access) : name_(name), object_(nb::borrow(object)) {
+Array::Array(const char* name, nb::handle object, Access access, Device* device)
+    : name_(name), object_(nb::borrow(object)) {
   static nb::handle ndarray;
   if (!ndarray) ndarray = nb::getattr(numpy(), "ndarray").release();
-  if (nb::isinstance(object, ndarray)) {
+  if (PyType_IsSubtype(Py_TYPE(object.ptr()), reinterpret_cast<PyTypeObject*>(ndarray.ptr())) != 0) {
     borrow_numpy(object, access);
   } else if (is_tensor(object)) {
-    borrow_tensor(access);
+    if (device == nullptr ? access == Access::write : !std::exchange(device->may_be_traced, true)) refuse_tracing();
+    memory_ = read_tensor(name, object, access == Access::weights);
+    is_written_tensor_ = access == Access::write;
   } else if (nb::hasattr(object, "__dlpack_device__")) {
-    const nb::object device = object.attr("__dlpack_device__")();
-    if (nb::cast<int>(device[0]) != nb::device::cpu::value) bad_value(not_on_cpu, name, device);
+    const nb::object place = object.attr("__dlpack_device__")();
+    const nb::dlpack::device where{nb::cast<int>(place[0]), nb::cast<int>(place[1])};
+    if (where.device_type != nb::device::cpu::value) not_on_cpu(name, where);
     // NumPy makes this read-only unless the producer says that it may be written.
     borrow_numpy(numpy().attr("from_dlpack")(object), access);
   } else {
@@ -59,50 +63,49 @@ Array::Array(const char* name, nb::handle object, Access access) : name_(name), 
     bad_type("{} is a {}; it must be a NumPy array or a PyTorch tensor{}", name, type,
              type.equal(nb::str("Cache")) ? ". A Cache must be followed by its slots" : "");
   }
+  for (std::size_t axis = 0; axis < ndim(); ++axis) size_ *= shape(axis);
+  check_device(device);
+}
+
+// A call that raises has written nothing.
+Array::~Array() {
+  if (is_written_tensor_ && object_.is_valid() && std::uncaught_exceptions() == 0) note_written(object_);
+}
+
+void Array::check_device(Device* device) const {
+  const nb::dlpack::device where = memory_.device;
+  const bool on_cpu = where.device_type == nb::device::cpu::value;
+  if (!on_cpu && (device == nullptr || where.device_type != nb::device::cuda::value)) not_on_cpu(name_, where);
+  if (device == nullptr) return;
+  if (device->first == nullptr) {
+    device->first = name_;
+    device->where = where;
+  } else if (where.device_type != device->where.device_type ||
+             (!on_cpu && where.device_id != device->where.device_id)) {
+    bad_value("{} is on {}, but {} is on {}; move them to one device", device->first, name_of(device->where), name_,
+              name_of(where));
+  }
 }
 
 void Array::borrow_numpy(nb::handle array, Access access) {
-  if (try_borrow(array, access, array_)) {
-    dtype_ = array_.dtype();
-    return;
-  }
+  if (try_borrow(array, access, export_)) return memory_.take(name_, dltensor_of(export_));
   if (access == Access::write && !nb::cast<bool>(array.attr("flags").attr("writeable"))) {
     bad_value("{0} is read-only, and this call writes in place. Pass a writable array, such as {0}.copy()", name_);
   }
-  if (access == Access::numbers) {
-    const nb::object native = array.attr("astype")(array.attr("dtype").attr("newbyteorder")("="));
-    if (try_borrow(native, access, array_)) {
-      dtype_ = array_.dtype();
-      return;
-    }
+  const nb::object dtype = array.attr("dtype");
+  if (access == Access::numbers && try_borrow(array.attr("astype")(dtype.attr("newbyteorder")("=")), access, export_)) {
+    return memory_.take(name_, dltensor_of(export_));
   }
-  const auto added = added_dtype(nb::cast<std::string>(array.attr("dtype").attr("name")));
-  if (!added || !try_borrow(array.attr("view")(added->bits == 8 ? "u1" : "u2"), access, array_)) {
+  const auto added = added_dtype(nb::cast<std::string>(dtype.attr("name")));
+  if (!added || (added->bits > 8 && !nb::cast<bool>(dtype.attr("isnative"))) ||
+      !try_borrow(array.attr("view")(added->bits == 8 ? "u1" : "u2"), access, export_)) {
     bad_type(
         "{} has dtype {} and strides {}; it must hold numbers, in this machine's byte order and whole elements "
         "apart. Convert it with astype",
         name_, dtype_name(), array.attr("strides"));
   }
-  dtype_ = *added;
-}
-
-void Array::borrow_tensor(Access access) {
-  const nb::handle torch = torch_if_imported();
-  if (!nb::cast<bool>(object_.attr("is_cpu"))) bad_value(not_on_cpu, name_, object_.attr("device"));
-  if (access != Access::weights && nb::cast<bool>(object_.attr("requires_grad"))) {
-    bad_value(
-        "{0} requires a gradient, which this call would not record. Use posenc.torch.Rope, which is "
-        "differentiable, or pass {0}.detach()",
-        name_);
-  }
-  if (!object_.attr("layout").is(torch.attr("strided"))) {
-    bad_type("{} has the layout {}; make it dense with to_dense()", name_, object_.attr("layout"));
-  }
-  // Several times as fast as Tensor.__dlpack__, whose checks are those above.
-  if (!try_borrow(torch.attr("to_dlpack")(object_), access, array_)) bad_type("{} cannot be read by DLPack", name_);
-  dtype_ = array_.dtype();
-  // So that autograd notices if it had saved the old values for a backward pass.
-  if (access == Access::write) torch.attr("autograd").attr("graph").attr("increment_version")(object_);
+  memory_.take(name_, dltensor_of(export_));
+  memory_.dtype = *added;
 }
 
 bool Array::is_contiguous() const {
@@ -113,14 +116,20 @@ bool Array::is_contiguous() const {
   return true;
 }
 
-nb::tuple Array::shape_tuple() const {
-  return nb::tuple(nb::cast(std::vector(array_.shape_ptr(), array_.shape_ptr() + ndim())));
+nb::tuple Array::shape_tuple() const { return nb::tuple(nb::cast(std::vector(memory_.shape, memory_.shape + ndim()))); }
+
+std::optional<Format> Array::float_format() const {
+  if (holds(Code::Float, 32)) return Format::f32;
+  if (holds(Code::Float, 16)) return Format::f16;
+  if (holds(Code::Bfloat, 16)) return Format::bf16;
+  if (holds(Code::Float8_E4M3FN, 8)) return Format::f8_e4m3;
+  if (holds(Code::Float8_E5M2, 8)) return Format::f8_e5m2;
+  return {};
 }
 
 ElementType Array::element_type() const {
-  if (holds(Code::Float, 32)) return ElementType::f32;
-  if (holds(Code::Float, 16)) return ElementType::f16;
-  if (holds(Code::Bfloat, 16)) return ElementType::bf16;
+  const std::optional<Format> format = float_format();
+  if (format && detail::is_float(*format)) return static_cast<ElementType>(*format);
   bad_type("{} has dtype {}; convert it to float32, float16 or bfloat16", name_, dtype_name());
 }
 

@@ -5,13 +5,28 @@
 
 #include "common.hpp"
 #include "posenc/core/detail/view.hpp"
+#include "posenc/core/format.hpp"
 #include "posenc/core/heads.hpp"
+#include "tensor.hpp"
 
 namespace posenc::python {
 
 // Arguments take any object, so that the error is Array's, which says what to do.
 struct ArrayArgument : nb::object {
   NB_OBJECT_DEFAULT(ArrayArgument, object, "Array", is_anything)
+};
+
+struct OptionalArray : nb::object {
+  NB_OBJECT_DEFAULT(OptionalArray, object, "Array | None", is_anything)
+};
+
+// Where the arrays of one call are. All must be in the same place: the CPU, or one CUDA device.
+struct Device {
+  [[nodiscard]] bool is_gpu() const { return where.device_type == nb::device::cuda::value; }
+
+  const char* first = nullptr;  // The array that settled it.
+  nb::dlpack::device where{};
+  bool may_be_traced = false;  // Set once a call has made sure that it is not.
 };
 
 enum class Access : std::uint8_t {
@@ -23,19 +38,25 @@ enum class Access : std::uint8_t {
 
 class Array {
  public:
-  // `name` is the argument's, for messages.
-  Array(const char* name, nb::handle object, Access access);
+  // `name` is the argument's, for messages. Without a `device`, the array must be on the CPU.
+  Array(const char* name, nb::handle object, Access access, Device* device = nullptr);
+  Array(Array&&) noexcept = default;
+  Array& operator=(Array&&) = delete;
+  ~Array();
 
   [[nodiscard]] const char* name() const { return name_; }
-  [[nodiscard]] std::byte* data() const { return static_cast<std::byte*>(const_cast<void*>(array_.data())); }
-  [[nodiscard]] std::size_t ndim() const { return array_.ndim(); }
-  [[nodiscard]] std::int64_t size() const { return static_cast<std::int64_t>(array_.size()); }
-  [[nodiscard]] std::int64_t shape(std::size_t axis) const { return array_.shape_ptr()[axis]; }
-  [[nodiscard]] std::int64_t stride(std::size_t axis) const { return array_.stride(axis); }  // In elements.
-  [[nodiscard]] std::int64_t item_bytes() const { return dtype_.bits / 8; }
+  [[nodiscard]] nb::handle object() const { return object_; }
+  [[nodiscard]] std::byte* data() const { return memory_.data; }
+  [[nodiscard]] std::size_t ndim() const { return memory_.ndim; }
+  [[nodiscard]] std::int64_t size() const { return size_; }
+  [[nodiscard]] std::int64_t shape(std::size_t axis) const { return memory_.shape[axis]; }
+  [[nodiscard]] std::int64_t stride(std::size_t axis) const { return memory_.strides[axis]; }  // In elements.
+  [[nodiscard]] std::int64_t item_bytes() const { return memory_.dtype.bits / 8; }
   [[nodiscard]] bool holds(nb::dlpack::dtype_code code, int bits) const {
-    return dtype_.code == static_cast<std::uint8_t>(code) && dtype_.bits == bits && dtype_.lanes == 1;
+    const nb::dlpack::dtype& dtype = memory_.dtype;
+    return dtype.code == static_cast<std::uint8_t>(code) && dtype.bits == bits && dtype.lanes == 1;
   }
+  [[nodiscard]] std::optional<Format> float_format() const;  // An element type or fp8.
   [[nodiscard]] bool is_contiguous() const;
 
   [[nodiscard]] nb::tuple shape_tuple() const;
@@ -48,17 +69,18 @@ class Array {
   [[nodiscard]] std::span<float> floats() const;
 
  private:
-  void borrow_tensor(Access access);
   void borrow_numpy(nb::handle array, Access access);
+  void check_device(Device* device) const;
 
   const char* name_;
   nb::object object_;
-  nb::ndarray<nb::ro> array_;
-  nb::dlpack::dtype dtype_;
+  nb::ndarray<nb::ro> export_;  // Keeps the memory of anything but a tensor.
+  Strided memory_;
+  std::int64_t size_ = 1;
+  bool is_written_tensor_ = false;
 };
 
 nb::handle numpy();
-bool is_tensor(nb::handle object);
 
 // Returns call(heads) for the Heads of the view's element type.
 template <class Call>

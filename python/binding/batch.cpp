@@ -4,29 +4,42 @@
 #include <array>
 
 #include "posenc/core/detail/view_checks.hpp"
+#include "posenc/layer/detail/batch.hpp"
 
 namespace posenc::python {
 
-Batch::Batch(const char* name, nb::handle object, Access access, Order order)
-    : array_(name, object, access), written_(access == Access::write) {
+Batch::Batch(const char* name, nb::handle object, Access access, const BatchShape& shape, Device* device)
+    : array_(name, object, access, device), written_(access == Access::write) {
   constexpr std::array shapes{"tokens, heads, dim", "heads, tokens, dim", "tokens, dim"};
-  const ElementType type = array_.element_type();
+  const ElementType type = shape.may_be_fp8 && array_.float_format() ? ElementType::f32 : array_.element_type();
+  const std::size_t ndim = array_.ndim();
+  const std::int64_t width = ndim > 0 ? array_.shape(ndim - 1) : 0;
+  const bool flat =
+      shape.head_dim > 0 && (ndim == 2 || (ndim == 3 && shape.has_batch_axis.value_or(width != shape.head_dim)));
+  const Order order = flat ? Order::tokens_dim : shape.order;
   const std::size_t axes = order == Order::tokens_dim ? 2 : 3;
-  if (array_.ndim() != axes && array_.ndim() != axes + 1) {
-    bad_value("{0} has shape {1}; view it as [{2}] or [batch, {2}]", name, array_.shape_tuple(),
-              shapes[static_cast<std::size_t>(order)]);
+  if (ndim != axes && ndim != axes + 1) {
+    bad_value("{0} has shape {1}; view it as [{2}] or [batch, {2}]{3}", name, array_.shape_tuple(),
+              shapes[static_cast<std::size_t>(order)],
+              ndim == 2 ? ". Rope.apply also takes [tokens, heads * head_dim], with head_dim" : "");
   }
   array_.require_contiguous_channels();
 
-  has_batch_axis_ = array_.ndim() > axes;
+  has_batch_axis_ = ndim > axes;
   if (has_batch_axis_) {
     sequences_ = array_.shape(0);
     sequence_bytes_ = array_.stride(0) * array_.item_bytes();
   }
-  const std::size_t outer = has_batch_axis_ ? 1 : 0;
-  const std::int64_t dim = array_.shape(array_.ndim() - 1);
-  view_ = {.data = array_.data(), .type = type, .heads = 1, .dim = dim, .head_stride = dim};
+  const std::int64_t dim = !flat ? width : shape.heads > 0 ? width / shape.heads : shape.head_dim;
+  const std::int64_t heads = !flat ? 1 : shape.heads > 0 ? shape.heads : width / dim;
+  if (heads * dim != width) {
+    bad_value(shape.heads > 0 ? "{0} has shape {1}, whose last axis does not hold {2} heads"
+                              : "{0} has shape {1}, whose last axis is no multiple of head_dim {3}",
+              name, array_.shape_tuple(), shape.heads, shape.head_dim);
+  }
+  view_ = {.data = array_.data(), .type = type, .heads = heads, .dim = dim, .head_stride = dim};
   // The stride of an axis of one entry means nothing, and NumPy and PyTorch put anything there.
+  const std::size_t outer = has_batch_axis_ ? 1 : 0;
   if (order != Order::tokens_dim) {
     const std::size_t axis = order == Order::heads_tokens_dim ? outer : outer + 1;
     view_.heads = array_.shape(axis);
@@ -34,22 +47,31 @@ Batch::Batch(const char* name, nb::handle object, Access access, Order order)
   }
   const std::size_t axis = order == Order::heads_tokens_dim ? outer + 1 : outer;
   view_.tokens = array_.shape(axis);
-  view_.token_stride = view_.tokens > 1 ? array_.stride(axis) : view_.heads * std::abs(view_.head_stride);
+  token_stride_ = view_.tokens > 1 ? array_.stride(axis) : view_.heads * std::abs(view_.head_stride);
 
-  backwards_ = view_.token_stride < 0 && array_.size() > 0;
-  if (backwards_) {
-    view_.data = view_.at(view_.tokens - 1, 0);
-    view_.token_stride = -view_.token_stride;
-  }
+  backwards_ = token_stride_ < 0 && array_.size() > 0;
+  view_.token_stride = std::abs(token_stride_);
+  if (backwards_) view_.data += (view_.tokens - 1) * token_stride_ * array_.item_bytes();
 }
 
-Batch Batch::rotated(const char* name, nb::handle object, bool heads_first) {
-  Batch batch(name, object, Access::write, order_of(heads_first));
-  if (detail::View& view = batch.view_; view.head_stride < 0 && batch.array_.size() > 0) {
-    view.data = view.at(0, view.heads - 1);
-    view.head_stride = -view.head_stride;
-  }
-  return batch;
+detail::CacheView Batch::checked_view(Cache scales) const {
+  scales.data = array_.data();
+  scales.format = format();
+  scales.pages = sequences_;
+  scales.page_size = view_.tokens;
+  scales.heads = view_.heads;
+  scales.dim = view_.dim;
+  const std::int64_t item = array_.item_bytes();
+  detail::CacheView view;
+  check(detail::view_batch(name(), scales, {sequence_bytes_, token_stride_ * item, view_.head_stride * item}, written_,
+                           view));
+  return view;
+}
+
+void Batch::require_same_batch(const Batch& other) const {
+  if (has_batch_axis_ == other.has_batch_axis_ && sequences_ == other.sequences_) return;
+  bad_value("{} has shape {} and {} has {}; their batch axes must agree", name(), array_.shape_tuple(), other.name(),
+            other.array_.shape_tuple());
 }
 
 void Batch::require_tokens(std::int64_t count, const char* things) const {
@@ -62,7 +84,7 @@ void Batch::require_tokens(std::int64_t count, const char* things) const {
 
 detail::View Batch::view(const Part& part) const {
   detail::View view = view_;
-  if (part.trial) view.heads = 0;
+  if (part.only_checks) view.heads = 0;
   if (!view.empty()) {
     view.data += part.sequence * sequence_bytes_;
     if (part.token) view.data = view.at(backwards_ ? view.tokens - 1 - *part.token : *part.token, 0);
@@ -104,11 +126,7 @@ Status Batch::check_apart(const Batch& other) const {
 }
 
 void run(const Batch& first, const Batch* second, const std::function<Status(const Part&)>& call) {
-  if (second != nullptr &&
-      (first.has_batch_axis_ != second->has_batch_axis_ || first.sequences_ != second->sequences_)) {
-    bad_value("{} has shape {} and {} has {}; their batch axes must agree", first.array_.name(),
-              first.array_.shape_tuple(), second->array_.name(), second->array_.shape_tuple());
-  }
+  if (second != nullptr) first.require_same_batch(*second);
   if (first.sequences_ == 0) return;
   const bool by_token = first.backwards_ || (second != nullptr && second->backwards_);
   check(without_gil([&]() -> Status {
@@ -120,7 +138,7 @@ void run(const Batch& first, const Batch* second, const std::function<Status(con
       POSENC_TRY(first.check_apart(*second));
     }
     for (std::int64_t sequence = 0; sequence < first.sequences_; ++sequence) {
-      POSENC_TRY(call({.sequence = sequence, .trial = true}));
+      POSENC_TRY(call({.sequence = sequence, .only_checks = true}));
     }
     for (std::int64_t sequence = 0; sequence < first.sequences_; ++sequence) {
       if (!by_token) POSENC_TRY(call({sequence}));

@@ -3,47 +3,54 @@
 
 #include "array.hpp"
 #include "posenc/cache/cache.hpp"
-#include "posenc/cache/detail/cache_view.hpp"
 
 namespace posenc::python {
 
-POSENC_CHOICES(Format, "'f32', 'f16', 'bf16', 'f8_e4m3', 'f8_e5m2', 'i8', 'q8_0', 'q4_0'");
-POSENC_CHOICES(PageOrder, "'slot_head_channel', 'head_slot_channel', 'head_channel_slot'");
+// posenc.Cache is written in Python, so that torch.compile can trace it. Its arrays are borrowed in each call.
+bool is_cache(PyObject* object);
 
-// Cache in Python. A tensor can be given new memory, so the arrays are borrowed afresh in each call.
-struct CacheArgument {
-  ArrayArgument data;
-  std::optional<Format> format;
-  PageOrder order;
-  float scale;
-  std::optional<ArrayArgument> head_scales;
-  std::optional<ArrayArgument> token_scales;
+struct CacheArgument : nb::object {
+  NB_OBJECT_DEFAULT(CacheArgument, object, "Cache", is_cache)
+};
+
+struct PoolArgument : nb::object {
+  NB_OBJECT_DEFAULT(PoolArgument, object, "Cache | Array", is_anything)
+};
+
+struct ScaleArgument : nb::object {
+  NB_OBJECT_DEFAULT(ScaleArgument, object, "float | Array | None", is_anything)
+};
+
+// A number, or an array of one value or of one for each head.
+class BorrowedScale {
+ public:
+  // Sets the scale of `cache`, unless `scale` is None.
+  void give(const char* name, nb::handle scale, Cache& cache, Device& device);
+
+ private:
+  std::optional<Array> array_;
 };
 
 class BorrowedCache {
  public:
-  BorrowedCache(const CacheArgument& argument, Access access);
+  // `pool` is a Cache or a plain array. `scale` is a keyword such as k_scale, and may be None.
+  BorrowedCache(const char* name, nb::handle pool, Access access, Device& device, const char* scale_name = "",
+                nb::handle scale = nb::none());
 
+  [[nodiscard]] const char* name() const { return data_.name(); }
   [[nodiscard]] const Cache& cache() const { return cache_; }
-  [[nodiscard]] const detail::CacheView& view() const { return view_; }
 
  private:
-  void read_shape();
-  void read_strides();
-
-  // The array's axis that lies `back` before its last. One that it lacks has one entry.
-  [[nodiscard]] std::int64_t size(std::size_t back) const {
-    return back < data_.ndim() ? data_.shape(data_.ndim() - 1 - back) : 1;
-  }
-  [[nodiscard]] std::int64_t stride_bytes(std::size_t back) const {
-    return data_.stride(data_.ndim() - 1 - back) * data_.item_bytes();
-  }
+  void read_settings(nb::handle pool, Access access, Device& device);
+  void read_axes();
+  void check_token_scales() const;
 
   Array data_;
-  std::optional<Array> head_scales_;
+  BorrowedScale scale_;
+  BorrowedScale head_scales_;
+  BorrowedScale given_scale_;
   std::optional<Array> token_scales_;
   Cache cache_;
-  detail::CacheView view_{};
 };
 
 }  // namespace posenc::python

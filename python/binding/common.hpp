@@ -77,6 +77,44 @@ nb::dict make_dict(Keywords&&... keywords) {
   return nb::borrow<nb::dict>(nb::builtins()["dict"](std::forward<Keywords>(keywords)...));
 }
 
+// A name that is interned once. Making it anew would take as long as the rest of a one-token call.
+#define POSENC_NAME(text)                                         \
+  ([] {                                                           \
+    static PyObject* interned = PyUnicode_InternFromString(text); \
+    return interned;                                              \
+  }())
+#define POSENC_ATTRIBUTE(object, text) nb::getattr(object, nb::handle(POSENC_NAME(text)))
+#define POSENC_METHOD(object, text) nb::handle(object).attr(nb::handle(POSENC_NAME(text)))()
+
+// A class of posenc._layer. Not a static with an initialiser: its lock, held during an import, could deadlock with the
+// GIL.
+#define POSENC_CLASS(text)                                                                \
+  ([] {                                                                                   \
+    static nb::handle type;                                                               \
+    if (!type) type = nb::getattr(nb::module_::import_("posenc._layer"), text).release(); \
+    return type;                                                                          \
+  }())
+
+inline float number(const char* name, nb::handle object) {
+  float value = 0;
+  if (!nb::try_cast(object, value)) bad_type("{} is {!r}; it must be a number", name, object);
+  return value;
+}
+
+inline nb::dlpack::dltensor dltensor_of(const nb::ndarray<nb::ro>& array) {
+  return {const_cast<void*>(array.data()),
+          {array.device_type(), array.device_id()},
+          static_cast<std::int32_t>(array.ndim()),
+          array.dtype(),
+          const_cast<std::int64_t*>(array.shape_ptr()),
+          const_cast<std::int64_t*>(array.stride_ptr())};
+}
+
+// A __reduce__ that calls the object's class.
+inline nb::tuple remake(nb::handle self, const nb::tuple& arguments, const nb::dict& keywords) {
+  return nb::make_tuple(nb::module_::import_("functools").attr("partial")(self.type(), **keywords), arguments);
+}
+
 inline bool is_anything(PyObject* /*object*/) { return true; }
 
 // An enum is a string in Python. `Choices<E>::type` is its Literal type, with the names in the enumerators' order.
@@ -100,6 +138,15 @@ constexpr std::string_view choice_at(std::string_view list, std::size_t index) {
   return list.substr(1, list.find('\'', 1) - 1);
 }
 
+template <class Enum>
+Enum enum_named(nb::handle given) {
+  const auto name = nb::cast<std::string_view>(given);
+  for (std::size_t index = 0; !choice_at(Choices<Enum>::list, index).empty(); ++index) {
+    if (choice_at(Choices<Enum>::list, index) == name) return static_cast<Enum>(index);
+  }
+  bad_value("{!r} is none of {}", given, Choices<Enum>::list);
+}
+
 POSENC_CHOICES(Pairing, "'half', 'interleaved'");
 POSENC_CHOICES(Placement, "'front', 'back'");
 POSENC_CHOICES(ElementType, "'float32', 'float16', 'bfloat16'");
@@ -109,9 +156,8 @@ void bind_scaling(nb::module_& module);
 void bind_rope(nb::module_& module);
 void bind_rotation(nb::module_& module, nb::class_<Rope>& rope);
 void bind_angles(nb::module_& module, nb::class_<Rope>& rope);
-void bind_norm(nb::module_& module);
 void bind_cache(nb::module_& module);
-void bind_cache_calls(nb::module_& module, nb::class_<Rope>& rope);
+void bind_layer(nb::module_& module, nb::class_<Rope>& rope);
 void bind_analysis(nb::module_& module);
 void bind_search(nb::module_& module);
 void bind_absolute(nb::module_& module);
@@ -137,31 +183,27 @@ struct type_caster<Enum, enable_if_t<std::is_enum_v<Enum>>> {
 
   bool from_python(handle source, std::uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
     given = source;
-    std::string_view name;
-    if (!try_cast(source, name)) return false;
-    for (std::size_t index = 0; !posenc::python::choice_at(Choices::list, index).empty(); ++index) {
-      if (posenc::python::choice_at(Choices::list, index) == name) value = static_cast<Enum>(index);
-    }
-    return true;
+    return isinstance<str>(source);
   }
 
   template <class>
   [[nodiscard]] bool can_cast() const noexcept {
-    return value.has_value();
+    std::string_view name;
+    for (std::size_t index = 0; try_cast(given, name) && !posenc::python::choice_at(Choices::list, index).empty();
+         ++index) {
+      if (posenc::python::choice_at(Choices::list, index) == name) return true;
+    }
+    return false;
   }
 
   // An unknown name is refused here, because from_python can only make it a TypeError.
-  explicit operator Enum() const {
-    if (!value) posenc::python::bad_value("{!r} is none of {}", given, Choices::list);
-    return *value;
-  }
+  explicit operator Enum() const { return posenc::python::enum_named<Enum>(given); }
 
   static handle from_cpp(Enum choice, rv_policy /*policy*/, cleanup_list* /*cleanup*/) noexcept {
     return posenc::python::to_str(posenc::python::choice_at(Choices::list, static_cast<std::size_t>(choice))).release();
   }
 
   handle given;
-  std::optional<Enum> value;
 };
 
 }  // namespace nanobind::detail

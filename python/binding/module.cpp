@@ -8,7 +8,6 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   module.def("instruction_set", posenc::instruction_set, "The kernels that this CPU runs, such as 'avx2' or 'neon'.");
   // A class comes before any that has one of it as a default.
   bind_scaling(module);
-  bind_norm(module);
   bind_cache(module);
   bind_rope(module);
   bind_analysis(module);

@@ -7,7 +7,7 @@ using Code = nb::dlpack::dtype_code;
 
 bool is_borrowable(const Array& array) {
   const bool typed = array.holds(Code::Int, 32) || array.holds(Code::Int, 64) || array.holds(Code::Float, 64);
-  return typed && array.ndim() > 0 && (array.shape(array.ndim() - 1) <= 1 || array.stride(array.ndim() - 1) == 1) &&
+  return typed && (array.shape(array.ndim() - 1) <= 1 || array.stride(array.ndim() - 1) == 1) &&
          reinterpret_cast<std::uintptr_t>(array.data()) % detail::to_size(array.item_bytes()) == 0;
 }
 
@@ -20,7 +20,9 @@ std::int64_t range_number(const char* name, nb::handle number) {
 }
 
 nb::object as_array(const char* name, nb::handle object) {
-  if (!PyList_CheckExact(object.ptr()) && nb::hasattr(object.type(), "__dlpack__")) return nb::borrow(object);
+  if (is_tensor(object) ||
+      (!PyList_CheckExact(object.ptr()) && nb::hasattr(object.type(), nb::handle(POSENC_NAME("__dlpack__")))))
+    return nb::borrow(object);
   const nb::object array = numpy().attr("asarray")(object);
   const bool has_objects = nb::cast<bool>(array.attr("dtype").attr("hasobject"));
   bool numbers = nb::cast<int>(array.attr("ndim")) > 0;
@@ -37,14 +39,13 @@ nb::object as_array(const char* name, nb::handle object) {
 
 }  // namespace
 
-void PositionRows::read(nb::handle object) {
+void PositionRows::read(nb::handle object, Device* device) {
   if (PyRange_Check(object.ptr()) && range_number(name_, object.attr("step")) == 1) {
     first_ = range_number(name_, object.attr("start"));
     tokens_ = std::max<std::int64_t>(0, range_number(name_, object.attr("stop")) - first_);
     return;
   }
-  const nb::object given = as_array(name_, object);
-  const Array& array = array_.emplace(name_, given, Access::numbers);
+  const Array& array = array_.emplace(name_, as_array(name_, object), Access::numbers, device);
   if (array.ndim() == 0) bad_type("{} is one number; it must be a list or an array, with one a token", name_);
   if (!is_borrowable(array)) {
     // A uint64 could wrap round to a valid int64, but stays too large as a double.
@@ -56,10 +57,18 @@ void PositionRows::read(nb::handle object) {
       bad_type("{} has dtype {}; convert it to int64 or float64. A narrower float cannot tell far positions apart",
                name_, array.dtype_name());
     }
-    const nb::object converted = numpy().attr("asarray")(given).attr("astype")(real ? "f8" : "i8", "order"_a = "C");
-    array_.emplace(name_, converted, Access::read);
+    convert(real, device);
   }
   tokens_ = array_->shape(array_->ndim() - 1);
+}
+
+// To a contiguous copy, on the same device.
+void PositionRows::convert(bool real, Device* device) {
+  const nb::object given = nb::borrow(array_->object());
+  const nb::object converted = is_tensor(given)
+                                   ? given.attr(real ? "double" : "long")().attr("contiguous")()
+                                   : numpy().attr("asarray")(given).attr("astype")(real ? "f8" : "i8", "order"_a = "C");
+  array_.emplace(name_, converted, Access::read, device);
 }
 
 void PositionRows::take_axes(std::size_t axis) {
@@ -71,23 +80,24 @@ void PositionRows::take_axes(std::size_t axis) {
   }
 }
 
-PositionRows::PositionRows(const char* name, nb::handle object) : name_(name) {
-  read(object);
+PositionRows::PositionRows(const char* name, nb::handle object, Device* device) : name_(name) {
+  read(object, device);
   if (!array_ || array_->ndim() == 1) return;
   if (array_->ndim() > 2)
     bad_value("{} has shape {}; it must be [tokens] or [axes, tokens]", name, array_->shape_tuple());
   take_axes(0);
 }
 
-PositionRows::PositionRows(const char* name, nb::handle object, const Batch& batch, std::int64_t axes) : name_(name) {
-  read(object);
+PositionRows::PositionRows(const char* name, nb::handle object, const Batch& batch, std::int64_t axes, Device* device)
+    : name_(name) {
+  read(object, device);
   match_batch(batch, axes);
   batch.require_tokens(tokens_, name);
 }
 
 PositionRows PositionRows::of_keys(nb::handle object, const Batch& tile) {
   PositionRows keys("key positions");
-  keys.read(object);
+  keys.read(object, nullptr);
   keys.match_batch(tile, 1);
   return keys;
 }
@@ -111,48 +121,60 @@ void PositionRows::match_batch(const Batch& batch, std::int64_t axes) {
           name_, array_->shape_tuple());
     }
   }
-  if (by_axis) take_axes(0);
   if (ndim == (by_axis ? 3 : 2) && array_->shape(ndim - 2) != 1) {
     if (array_->shape(ndim - 2) != batch.sequences()) {
       bad_value("{} has shape {}, but the data has a batch of {}", name_, array_->shape_tuple(), batch.sequences());
     }
-    sequence_stride_ = array_->stride(ndim - 2);
+    sequences_ = batch.sequences();
+    if (array_->stride(ndim - 2) != tokens_) {
+      Device device;  // The copy is where the original is, which has been checked.
+      convert(array_->holds(Code::Float, 64), &device);
+    }
   }
+  if (by_axis) take_axes(0);
 }
 
 template <class T>
-std::span<const T> PositionRows::row(const Part& part, std::int64_t axis) const {
-  if (tokens_ == 0) return {};
-  const T* const start =
-      reinterpret_cast<const T*>(array_->data()) + axis * axis_stride_ + part.sequence * sequence_stride_;
-  return part.token ? std::span(start + *part.token, 1) : std::span(start, detail::to_size(tokens_));
-}
-
-template <class T>
-Positions PositionRows::rows(const Part& part) const {
+Positions PositionRows::rows_of(std::int64_t first, std::int64_t count) const {
+  const auto row = [&](std::int64_t axis) {
+    if (count == 0) return std::span<const T>();
+    return std::span(reinterpret_cast<const T*>(array_->data()) + axis * axis_stride_ + first, detail::to_size(count));
+  };
   static_assert(max_axes == 4);
-  if (axes_ == 1) return row<T>(part, 0);
-  if (axes_ == 2) return {row<T>(part, 0), row<T>(part, 1)};
-  if (axes_ == 3) return {row<T>(part, 0), row<T>(part, 1), row<T>(part, 2)};
-  return {row<T>(part, 0), row<T>(part, 1), row<T>(part, 2), row<T>(part, 3)};
+  if (axes_ == 1) return row(0);
+  if (axes_ == 2) return {row(0), row(1)};
+  if (axes_ == 3) return {row(0), row(1), row(2)};
+  return {row(0), row(1), row(2), row(3)};
+}
+
+Positions PositionRows::rows(std::int64_t first, std::int64_t count) const {
+  if (!array_) return Range{first_ + first, count};
+  if (array_->holds(Code::Float, 64)) return rows_of<double>(first, count);
+  return array_->item_bytes() == 4 ? rows_of<std::int32_t>(first, count) : rows_of<std::int64_t>(first, count);
 }
 
 Positions PositionRows::positions(const Part& part) const {
-  if (!array_) return part.token ? Range{first_ + *part.token, 1} : Range{first_, tokens_};
-  if (array_->holds(Code::Float, 64)) return rows<double>(part);
-  return array_->item_bytes() == 4 ? rows<std::int32_t>(part) : rows<std::int64_t>(part);
+  return rows((sequences_ > 1 ? part.sequence * tokens_ : 0) + part.token.value_or(0), part.token ? 1 : tokens_);
 }
 
-void PositionRows::require_slots() const {
-  if (array_ && tokens_ > 0 && array_->holds(Code::Float, 64)) {
+Positions PositionRows::all_positions() const { return rows(0, sequences_ * tokens_); }
+
+IndexArrays PositionRows::index_arrays() const {
+  if (!array_) return {{{{.size = tokens_, .first = first_}}}, 1};
+  if (tokens_ > 0 && array_->holds(Code::Float, 64))
     bad_type("{} must be signed integers; convert them to int64", name_);
+  IndexArrays result{{}, detail::to_size(axes_)};
+  const std::int64_t item = array_->item_bytes();
+  for (std::int64_t axis = 0; axis < axes_; ++axis) {
+    result.lists[detail::to_size(axis)] = {array_->data() + axis * axis_stride_ * item, sequences_ * tokens_, 0, item,
+                                           item};
   }
-  if (axes_ != 1) bad_value("{} has shape {}; a token has one slot", name_, array_->shape_tuple());
+  return result;
 }
 
-Slots PositionRows::slots(const Part& part) const {
-  if (!array_) return part.token ? Range{first_ + *part.token, 1} : Range{first_, tokens_};
-  return array_->item_bytes() == 4 ? Slots(row<std::int32_t>(part, 0)) : Slots(row<std::int64_t>(part, 0));
+detail::IndexArray PositionRows::all_slots() const {
+  if (axes_ != 1) bad_value("{} has shape {}; a token has one slot", name_, array_->shape_tuple());
+  return index_arrays().lists[0];
 }
 
 std::optional<double> one_delta(nb::handle deltas) {

@@ -11,22 +11,37 @@ POSENC_CHOICES(AlibiForm, "'symmetric', 'causal'");
 
 namespace {
 
-// An encoding whose C++ class does not give its settings back, with a description of them.
+// An encoding whose C++ class does not give its settings back, with the keywords that made it.
 template <class Encoding>
 struct Described : Encoding {
-  std::string description;
+  nb::dict settings;
+  nb::object table;  // A copy, for pickling; or None.
 };
 
 template <class Encoding>
-void construct(Described<Encoding>* self, Result<Encoding> made, const nb::dict& settings) {
-  new (self) Described<Encoding>{checked(std::move(made)), nb::repr(settings).c_str()};
+void construct(Described<Encoding>* self, Result<Encoding> made, const nb::dict& settings,
+               const Array* table = nullptr) {
+  Encoding encoding = checked(std::move(made));
+  nb::object copy = nb::none();
+  if (table != nullptr) {  // Not the caller's array, which may change later.
+    std::vector<float> values(detail::to_size(table->size()));
+    const Heads<float> rows(values.data(), {.tokens = table->shape(0), .dim = table->shape(1)});
+    check(with_heads(table->matrix(),
+                     [&](const auto& view) { return Rope::none().apply_into(Range{0, rows.tokens()}, view, rows); }));
+    copy = nb::cast(to_numpy(std::move(values), {table->shape(0), table->shape(1)}));
+  }
+  new (self) Described<Encoding>{std::move(encoding), settings, copy};
 }
 
 template <class Encoding>
 nb::class_<Described<Encoding>> described(nb::module_& module, const char* name, const char* doc) {
   nb::class_<Described<Encoding>> type(module, name, doc);
   type.def("__repr__",
-           [name](const Described<Encoding>& self) { return nb::str("<{} {}>").format(name, self.description); });
+           [name](const Described<Encoding>& self) { return nb::str("<{} {}>").format(name, self.settings); });
+  type.def("__reduce__", [](nb::handle self) {
+    const auto& made = nb::cast<const Described<Encoding>&>(self);
+    return remake(self, made.table.is_none() ? nb::tuple() : nb::make_tuple(made.table), made.settings);
+  });
   return type;
 }
 
@@ -45,7 +60,8 @@ void add_bias(const Described<Bias>& bias, Where queries, Where keys, const Arra
   const Batch tile("scores", scores, Access::write, order_of(heads_first));
   const TilePositions at(queries, keys, tile);
   run_on(tile, [&](const Part& part, const auto& view) {
-    return bias.add(at.queries.positions(part), at.keys.positions({part.sequence}), view, part.trial ? 0 : first_head);
+    return bias.add(at.queries.positions(part), at.keys.positions({part.sequence}), view,
+                    part.only_checks ? 0 : first_head);
   });
 }
 
@@ -112,7 +128,7 @@ void bind_buckets(nb::module_& module) {
         const RelativeBucketsOptions options{buckets, max_distance, bidirectional};
         const Array rows("table", table, Access::weights);
         construct(self, with_heads(rows.matrix(), [&](const auto& view) { return BucketBias::create(view, options); }),
-                  keywords(options));
+                  keywords(options), &rows);
       },
       "table"_a, "buckets"_a = defaults.buckets, "max_distance"_a = defaults.max_distance,
       "bidirectional"_a = defaults.bidirectional, "`table` is [buckets, heads]. Its values are read once, now.");
@@ -130,7 +146,7 @@ void bind_shaw(nb::module_& module) {
             construct(
                 self,
                 with_heads(rows.matrix(), [&](const auto& view) { return Shaw::create(view, {left, right, scale}); }),
-                make_dict("left"_a = left, "right"_a = right, "scale"_a = scale));
+                make_dict("left"_a = left, "right"_a = right, "scale"_a = scale), &rows);
           },
           "table"_a, "left"_a, "right"_a, "scale"_a = ShawOptions().scale,
           "`table` is [left + right + 1, head width]. Its values are read once, now.")

@@ -26,7 +26,7 @@ std::optional<std::int64_t> pinned_length(const Rope& rope) {
 }
 
 // Only tuples, numbers and strings, so that posenc.torch can put it in a graph as JSON.
-nb::tuple rope_state(const Rope& rope) {
+nb::tuple rope_settings(const Rope& rope) {
   const std::optional<double> base = base_of(rope);
   const std::vector<double>& trained = plan_of(rope).trained;
   return nb::make_tuple(rope.dim(), base, nb::tuple(nb::cast(base ? std::vector<double>() : trained)),
@@ -34,7 +34,14 @@ nb::tuple rope_state(const Rope& rope) {
                         nb::cast(rope.axes()).attr("__reduce__")()[1], pinned_length(rope));
 }
 
-Rope rope_from_state(nb::handle state) {
+// A model's Rope adds what it knows of the model's heads, which equality leaves out.
+nb::tuple rope_state(const Rope& rope) {
+  const detail::ModelHeads& model = plan_of(rope).model;
+  if (model.dim == 0 && model.key_norm == detail::KeyNorm::none) return rope_settings(rope);
+  return nb::tuple(rope_settings(rope) + nb::make_tuple(model.dim, model.latent_row, static_cast<int>(model.key_norm)));
+}
+
+Rope rope_from_settings(nb::handle state) {
   const auto dim = nb::cast<std::int64_t>(state[0]);
   const auto base = nb::cast<std::optional<double>>(state[1]);
   const Scaling scaling = scaling_from_state(state[3]);
@@ -47,6 +54,13 @@ Rope rope_from_state(nb::handle state) {
   }
   const Rope rope = checked(Rope::create({dim, *base, scaling, layout, axes}));
   return state[7].is_none() ? rope : checked(rope.for_length(nb::cast<std::int64_t>(state[7])));
+}
+
+Rope rope_from_state(nb::handle state) {
+  if (nb::len(state) <= 8) return rope_from_settings(state);
+  return detail::RopeAccess::for_model(rope_from_settings(state),
+                                       {nb::cast<std::int64_t>(state[8]), nb::cast<std::int64_t>(state[9]),
+                                        static_cast<detail::KeyNorm>(nb::cast<int>(state[10]))});
 }
 
 nb::str describe(const Rope& rope) {
@@ -148,14 +162,14 @@ void bind_rope(nb::module_& module) {
            "Whether keys that were rotated at one length are still right at the other.")
       .def("__repr__", describe)
       .def(
-          "__eq__", [](const Rope& self, const Rope& other) { return rope_state(self).equal(rope_state(other)); },
+          "__eq__", [](const Rope& self, const Rope& other) { return rope_settings(self).equal(rope_settings(other)); },
           nb::is_operator(), nb::sig("def __eq__(self, other: object, /) -> bool"))
-      .def("__hash__", [](const Rope& self) { return nb::hash(rope_state(self)); })
+      .def("__hash__", [](const Rope& self) { return nb::hash(rope_settings(self)); })
       .def("__getstate__", rope_state)
       .def("__setstate__", [](Rope* self, nb::handle state) { new (self) Rope(rope_from_state(state)); });
-  bind_rotation(module, rope);
   bind_angles(module, rope);
-  bind_cache_calls(module, rope);
+  bind_layer(module, rope);
+  bind_rotation(module, rope);
 }
 
 }  // namespace posenc::python

@@ -62,6 +62,15 @@ void bind_search(nb::module_& module) {
       .def_ro("loss", &LongRopeFit::loss)
       .def_ro("rounds", &LongRopeFit::rounds)
       .def_ro("evaluations", &LongRopeFit::evaluations)
+      .def("__getstate__",
+           [](const LongRopeFit& self) {
+             return nb::make_tuple(Policy<LongRope>(self.policy), self.loss, self.rounds, self.evaluations);
+           })
+      .def("__setstate__",
+           [](LongRopeFit* self, const nb::tuple& state) {
+             new (self) LongRopeFit{nb::cast<const Policy<LongRope>&>(state[0]), nb::cast<double>(state[1]),
+                                    nb::cast<std::int64_t>(state[2]), nb::cast<std::int64_t>(state[3])};
+           })
       .def("__repr__", [](const LongRopeFit& self) {
         return nb::str("<LongRopeFit: loss {} after {} rounds and {} evaluations, of {!r}>")
             .format(self.loss, self.rounds, self.evaluations, Policy<LongRope>(self.policy));

@@ -10,5 +10,8 @@ Transformers models.
 from importlib import metadata as _metadata
 
 from posenc._core import *  # noqa: F403
+from posenc._layer import Cache as Cache
+from posenc._layer import LayerNorm as LayerNorm
+from posenc._layer import RmsNorm as RmsNorm
 
 __version__ = _metadata.version("posenc")

@@ -5,7 +5,7 @@ from typing import Any, Protocol, TypeAlias
 
 
 class Array(Protocol):
-    """A NumPy array or a PyTorch tensor on the CPU, or anything else that speaks DLPack."""
+    """A NumPy array, a PyTorch tensor, or any other array on the CPU that numpy.from_dlpack takes."""
 
     def __dlpack_device__(self) -> Any: ...
 
