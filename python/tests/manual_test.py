@@ -11,7 +11,7 @@ from reference import ROOT
 import posenc
 import posenc.torch
 
-PUBLIC = [name for name in dir(posenc._core) if not name.startswith("_")]
+PUBLIC = [name for name in dir(posenc._core) if not name.startswith("_")] + ["Cache", "LayerNorm", "RmsNorm"]
 
 
 def examples(page):

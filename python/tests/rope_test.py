@@ -56,7 +56,8 @@ def test_rotates_q_and_k_exactly_at_far_positions(pairing):
     positions = np.random.default_rng(0).integers(-(2**31), 2**31, 100)
     q, k = noise(100, 4, 128), noise(100, 2, 96)
     expected = [rotated(positions, x, rope.frequencies.values, 1 + 0.1 * np.log(4), pairing) for x in (q, k)]
-    assert rope.apply(positions, q, k) is None
+    results = rope.apply(positions, q, k)
+    assert results[0] is q and results[1] is k
     close(q, expected[0])
     close(k, expected[1])
 
@@ -160,7 +161,7 @@ def test_norm_and_factors():
     norm = posenc.RmsNorm(weights, epsilon=1e-3, weight_offset=1)
     posenc.Rope(16).apply(range(40), x, norm=norm, factor=0.25, token_factors=factors)
     close(x, expected)
-    with pytest.raises(ValueError, match="one call for q and one for k"):
+    with pytest.raises(ValueError, match="use q_norm, k_norm"):
         posenc.Rope(16).apply(range(40), x, x.copy(), norm=norm)
 
 
