@@ -1,60 +1,16 @@
 """The judge is the same model in Transformers, with the scaling in its config."""
 
-import copy
-
+import numpy as np
 import pytest
 import torch
 import transformers
+from tiny_models import FAMILIES, TOKENS, YARN, build, gap, run
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import posenc
 import posenc.torch
 
-TINY = {
-    "vocab_size": 64,
-    "hidden_size": 64,
-    "intermediate_size": 32,
-    "num_hidden_layers": 2,
-    "num_attention_heads": 2,
-    "num_key_value_heads": 2,
-    "max_position_embeddings": 64,
-    "initializer_range": 0.2,
-    "pad_token_id": 0,
-    "bos_token_id": 1,
-    "eos_token_id": 2,
-}
-BOTH_TYPES = {"head_dim": 32, "layer_types": ["sliding_attention", "full_attention"]}
-FAMILIES = {
-    "llama": {},
-    "qwen3": {"head_dim": 32},
-    "cohere": {},
-    "nanochat": {},
-    "gpt_neox": {},
-    "gemma3_text": BOTH_TYPES,
-    "gpt_oss": BOTH_TYPES | {"num_local_experts": 2, "num_experts_per_tok": 2},
-    "llama4_text": {"head_dim": 32, "intermediate_size_mlp": 32, "num_local_experts": 2},
-    "deepseek_v3": {"q_lora_rank": 16, "kv_lora_rank": 16, "qk_rope_head_dim": 16, "qk_nope_head_dim": 16},
-    "qwen2_vl_text": {"rope_parameters": {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [4, 6, 6]}},
-}
-TOKENS = torch.randint(3, 64, (2, 100), generator=torch.Generator().manual_seed(0))
-YARN = {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 64, "truncate": True}
-
 pytestmark = pytest.mark.filterwarnings("ignore::posenc.ModelWarning")
-
-
-def build(family="llama", block=None, kind=transformers.AutoModel):
-    config = transformers.AutoConfig.for_model(family, **copy.deepcopy(TINY | FAMILIES.get(family, {})))
-    if block:
-        config.rope_parameters.get("full_attention", config.rope_parameters).update(block)
-    torch.manual_seed(0)
-    return kind.from_config(config).eval().requires_grad_(False)
-
-
-def run(model, **arguments):
-    return model(TOKENS, use_cache=False, **arguments)[0]
-
-
-def gap(a, b):
-    return (a - b).abs().max().item()
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -65,7 +21,7 @@ def test_own_angles_a_scaling_and_undo(family):
     with posenc.torch.patch(model):
         assert gap(run(model), before) < 5e-4
         assert list(model.state_dict()) == keys
-    for scaling in (YARN, posenc.Yarn(4, 64)):
+    for scaling in (YARN, posenc.Yarn(4, 64), posenc.extend_json(model.config.to_dict(), 256, scaling=YARN)):
         with posenc.torch.patch(model, scaling):
             assert gap(run(model), scaled) < 5e-4
     assert torch.equal(run(model), before)
@@ -107,12 +63,47 @@ def test_generate_and_compile():
         assert gap(run(torch.compile(model, fullgraph=True, backend="aot_eager")), run(judge)) < 5e-4
 
 
-def test_tables_take_the_models_dtype_and_device():
+def test_a_scaling_that_depends_on_the_length_compiles():
+    model = build(num_hidden_layers=1)
+    expected = run(build(block={"rope_type": "dynamic", "factor": 2.0}, num_hidden_layers=1))
+    with posenc.torch.patch(model, posenc.DynamicNtk(2, 64)):
+        assert gap(run(torch.compile(model, fullgraph=True, backend="eager")), expected) < 5e-4
+
+
+@pytest.mark.parametrize("dtype", [torch.int32, torch.int64, torch.float32, torch.float64])
+def test_angles_are_exact_at_any_position(dtype):
     model = build().bfloat16()
-    posenc.torch.patch(model)
-    assert run(model).dtype == torch.bfloat16
-    cos, sin = model.to("meta").rotary_emb(torch.empty(1, dtype=torch.float16, device="meta"), torch.arange(5)[None])
-    assert (cos.device.type, sin.dtype, cos.shape) == ("meta", torch.float16, (1, 5, 32))
+    posenc.torch.patch(model, posenc.Linear(3))
+    model.half()
+    positions = torch.tensor([[0, 1, 2.25, -7.5, 2**24 + 1, 123_456_789.125, 2**31 - 1, -(2**31)]], dtype=torch.float64)
+    positions = positions.to(dtype)
+    frequencies = np.longdouble(10000) ** (-np.arange(16) / np.longdouble(16)) / 3
+    angles = positions.numpy().astype(np.longdouble)[..., None] * np.tile(frequencies, 2)
+    cos, sin = model.rotary_emb(torch.empty(1), positions)
+    assert max(np.abs(cos.numpy() - np.cos(angles)).max(), np.abs(sin.numpy() - np.sin(angles)).max()) < 5e-7
+
+
+class OnlyOnTheDevice(TorchDispatchMode):
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        result = operation(*args, **kwargs or {})
+        for tensor in (one for one in (*args, result) if isinstance(one, torch.Tensor)):
+            assert tensor.is_meta and tensor.dtype != torch.float64, operation
+        return result
+
+
+@pytest.mark.parametrize("family", ["llama", "qwen2_vl_text"])
+@pytest.mark.parametrize("dtype", [torch.int64, torch.float32])
+def test_angles_need_neither_the_host_nor_float64(family, dtype):
+    """The meta device has no values, so a trip to the host raises."""
+    x = torch.empty(1, dtype=torch.float16, device="meta")
+    positions = torch.zeros((1, 5) if family == "llama" else (3, 1, 5), dtype=dtype, device="meta")
+    moved_first, moved_later = build(family).to("meta"), build(family)
+    posenc.torch.patch(moved_first, YARN)
+    posenc.torch.patch(moved_later, posenc.DynamicNtk(2, 64), length=100)
+    for model in (moved_first, moved_later.to("meta")):
+        with OnlyOnTheDevice():
+            cos, sin = model.rotary_emb(x, positions)
+        assert (cos.device.type, sin.dtype, cos.shape) == ("meta", torch.float16, (1, 5, 32))
 
 
 def test_the_search_runs_on_a_model():

@@ -1,5 +1,6 @@
 """Gives a Transformers model posenc's angles."""
 
+import copy
 import functools
 import inspect
 import operator
@@ -10,10 +11,33 @@ from typing import Any
 import torch
 
 import posenc
-from posenc.torch._tables import PatchedRotaryEmbedding, Table, match
+from posenc.torch._saving import Request, SavesItsScaling
+from posenc.torch._stale_keys import KeyRescaler, Passes
+from posenc.torch._tables import Table, matches
 
 _SOFTMAX_SCALE = "_posenc_original_scaling"
 _MARKER = posenc.Linear(1 + 2**-10)  # No model has this scaling.
+
+
+class PatchedRotaryEmbedding(SavesItsScaling):
+    """Stands in for the module that gives a Transformers model its cosines and sines."""
+
+    def __init__(
+        self, original: Any, request: Request, tables: dict[str | None, Table], passes: Passes, hooks: list[Any]
+    ) -> None:
+        super().__init__(original, request)
+        self.config = original.config  # Some models read it.
+        self.layer_types = list(tables)
+        self.tables = torch.nn.ModuleList(tables.values())
+        self.passes = passes if hooks else None
+        self.hooks = hooks
+
+    def forward(self, x: torch.Tensor, position_ids: torch.Tensor, layer_type: str | None = None) -> Any:
+        """position_ids are [batch, tokens], or [axes, batch, tokens]."""
+        positions = (position_ids if position_ids.ndim == 3 else position_ids[None]).to(x.device)
+        if self.passes is not None:
+            self.passes.start(positions)
+        return self.tables[self.layer_types.index(layer_type)](x, positions)
 
 
 class Patch:
@@ -49,6 +73,8 @@ def unpatch(model: torch.nn.Module) -> None:
     for parent, name, child in _children(model):
         if isinstance(child, PatchedRotaryEmbedding):
             setattr(parent, name, child.original)
+            for hook in child.hooks:
+                hook.remove()
         if _SOFTMAX_SCALE in vars(child):
             child.scaling = vars(child).pop(_SOFTMAX_SCALE)
 
@@ -62,7 +88,9 @@ def _scaled_layers(
     if isinstance(scaling, dict | str):
         return [(layer.rope, layer.softmax_scale_factor) for layer in posenc.read_json(config, scaling=scaling).layers]
     if not isinstance(scaling, posenc.Scaling):
-        raise TypeError(f"scaling is a {type(scaling).__name__}; it must be a posenc.Scaling, a dict or None")
+        raise TypeError(
+            f"scaling is a {type(scaling).__name__}; it must be a posenc.Scaling, a dict, extend's result or None"
+        )
 
     # The reader knows which layers a scaling is for: in Gemma 3, not the sliding ones.
     with warnings.catch_warnings():
@@ -80,32 +108,34 @@ def _in_place_of_marker(rope: posenc.Rope, scaling: posenc.Scaling) -> posenc.Ro
     return posenc.Rope(rope.dim, rope.base, product, rope.layout.pairing, rope.layout.placement, rope.axes)
 
 
-def _is_text_rotary(module: Any, text_type: str) -> bool:
+def _is_text_rotary(module: Any, config: Any) -> bool:
     return (
         type(module).__name__.endswith("RotaryEmbedding")
-        and getattr(getattr(module, "config", None), "model_type", None) == text_type
+        and getattr(getattr(module, "config", None), "model_type", None) == config.get_text_config().model_type
         and "position_ids" in inspect.signature(type(module).forward).parameters
     )
 
 
-def _tables(
-    module: Any, own: posenc.ModelPositions, scaled: list[tuple[posenc.Rope, float]], length: int | None
-) -> dict[str | None, Table]:
-    # A new one, because the model's may be on any device, rounded to 16 bits, or left scaled by a long call.
-    with torch.device("cpu"):
-        fresh = type(module)(module.config)
-    layers = [(layer, rope) for layer, (rope, _) in zip(own.layers, scaled, strict=True) if layer.rope.dim]
-    by_type = "layer_type" in inspect.signature(type(module).forward).parameters
-    tables = {}
-    for layer_type in getattr(fresh, "layer_types", None) or [None] if by_type else [None]:
-        served = [(layer.rope, rope) for layer, rope in layers if layer.type == layer_type]
-        new_ropes = dict(served or [(layer.rope, rope) for layer, rope in layers])
-        found = match(fresh, layer_type, list(new_ropes), own.trained_length)
-        if found is None:
-            raise ValueError(f"{type(module).__name__} does not give the angles that posenc reads from the config")
-        old_rope, arrangement, stays_float32 = found
-        tables[layer_type] = Table.of(new_ropes[old_rope], length, arrangement, stays_float32)
-    return tables
+def _tables(module: Any, own: posenc.ModelPositions, ropes: list[posenc.Rope]) -> dict[str | None, Table]:
+    """A table for each type of layer that `module` serves. `ropes` has the new Rope of each layer."""
+    device = next(module.buffers(), torch.empty(0)).device
+    return {
+        layer_type: Table(ropes[index], arrangement, stays_float32).to(device)
+        for layer_type, index, arrangement, stays_float32 in matches(type(module), module.config, own)
+    }
+
+
+def _watch_caches(model: Any, ropes: list[posenc.Rope], tables: list[Table], passes: Passes) -> Iterator[Any]:
+    """Hooks each attention layer whose keys can go stale, and gives the hooks' handles."""
+    text_type = model.config.get_text_config().model_type
+    for attention in model.modules():
+        index = getattr(attention, "layer_idx", -1)
+        is_attention = any(word in type(attention).__name__ for word in ("Attention", "Attn", "MLA"))
+        is_text = getattr(getattr(attention, "config", None), "model_type", text_type) == text_type
+        if is_attention and is_text and index in range(len(ropes)) and ropes[index].depends_on_length:
+            table = max(tables, key=lambda one: one.pairs == ropes[index].dim // 2)  # Only its form is used.
+            rescaler = KeyRescaler(index, ropes[index], table, passes)
+            yield attention.register_forward_pre_hook(rescaler, with_kwargs=True)
 
 
 def _softmax_scales(
@@ -124,36 +154,47 @@ def _softmax_scales(
 
 
 def patch(
-    model: Any, scaling: posenc.Scaling | dict[str, Any] | str | None = None, *, length: int | None = None
+    model: Any,
+    scaling: posenc.Scaling | posenc.ExtendedConfig | dict[str, Any] | str | None = None,
+    *,
+    length: int | None = None,
 ) -> Patch:
-    """Gives the text model in a Transformers model exact angles, on whatever device it runs.
+    """Gives the text model in a Transformers model exact angles, made on whatever device it runs.
 
-    `scaling` replaces the config's. It is a policy, or a block such as {"rope_type": "yarn", "factor": 4}. One that
-    depends on the length is pinned to `length` if that is given, and otherwise to each call's greatest position.
+    `scaling` replaces the config's. It is a policy, a block such as {"rope_type": "yarn", "factor": 4}, or the result
+    of `extend`. One that depends on the length is pinned to `length` if that is given. Otherwise it follows each
+    call's greatest position, and cached keys are rescaled to match; a call that cannot do so raises ValueError.
 
-    The weights and the config stay as they are. Raises ValueError, naming the family and changing nothing, if the
+    The weights and `model.config` stay as they are, but `save_pretrained` writes a config that has the scaling, or
+    raises ValueError if there is none. `patch` raises ValueError, naming the family and changing nothing, if the
     model cannot be patched or is patched already.
     """
     if not isinstance(model, torch.nn.Module) or not hasattr(getattr(model, "config", None), "get_text_config"):
         raise TypeError(f"model is a {type(model).__name__}; it must be a Transformers model, with a config")
     config: Any = model.config
+    window = None
+    if isinstance(scaling, posenc.ExtendedConfig):
+        window, scaling = scaling.model.configured_length, scaling.scaling
     try:
         if any(isinstance(module, PatchedRotaryEmbedding) for module in model.modules()):
             raise ValueError("it is patched already; call posenc.torch.unpatch(model) first")
-        text_type = config.get_text_config().model_type
-        places = [place for place in _children(model) if _is_text_rotary(place[2], text_type)]
+        places = [place for place in _children(model) if _is_text_rotary(place[2], config)]
         if not places:
             raise ValueError("it has no rotary embedding module that takes position_ids")
         settings = config.to_dict()
         own = posenc.read_json(settings)
         scaled = _scaled_layers(settings, own, scaling)
-        tables = [_tables(module, own, scaled, length) for _, _, module in places]
+        request = Request(copy.deepcopy(scaling), length, window, scaled)
+        ropes = request.ropes()
+        tables = [_tables(module, own, ropes) for _, _, module in places]
         scales = list(_softmax_scales(model, own, scaled))
     except ValueError as error:
         raise ValueError(f"posenc cannot patch this {config.model_type} model: {error}") from error
 
+    passes = Passes()
+    hooks = list(_watch_caches(model, ropes, [table for group in tables for table in group.values()], passes))
     for (parent, name, module), its_tables in zip(places, tables, strict=True):
-        setattr(parent, name, PatchedRotaryEmbedding(module, its_tables))
+        setattr(parent, name, PatchedRotaryEmbedding(module, request, its_tables, passes, hooks))
     for attention, scale in scales:
         vars(attention)[_SOFTMAX_SCALE] = attention.scaling
         attention.scaling = scale
