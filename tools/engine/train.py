@@ -14,6 +14,7 @@ import subprocess
 from pathlib import Path
 
 import torch
+from tokenizers import Tokenizer, decoders, models
 from transformers import LlamaConfig, LlamaForCausalLM
 
 WINDOW = 128
@@ -65,6 +66,14 @@ def new_model() -> LlamaForCausalLM:
     )
 
 
+def save_tokenizer(folder: Path) -> None:
+    """For Transformers. It knows no character, so each falls back to its bytes, and a byte's token is its value."""
+    tokenizer = Tokenizer(models.BPE({f"<0x{byte:02X}>": byte for byte in range(256)}, [], byte_fallback=True))
+    tokenizer.decoder = decoders.ByteFallback()
+    (folder / "tokenizer.json").write_text(tokenizer.to_str() + "\n")
+    (folder / "tokenizer_config.json").write_text('{"tokenizer_class": "PreTrainedTokenizerFast"}\n')
+
+
 def train(model: LlamaForCausalLM, text: bytes, steps: int) -> None:
     tokens = torch.frombuffer(bytearray(text), dtype=torch.uint8).long()
     matrices = [weight for weight in model.parameters() if weight.dim() == 2]
@@ -95,7 +104,7 @@ def train(model: LlamaForCausalLM, text: bytes, steps: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder", type=Path, help="receives config.json, model.safetensors and the held-out texts")
+    parser.add_argument("folder", type=Path, help="receives the model, its tokenizer and the held-out texts")
     parser.add_argument("--steps", type=int, default=5000)
     arguments = parser.parse_args()
 
@@ -106,6 +115,7 @@ def main() -> None:
     train(model, training, arguments.steps)
     model.to(torch.bfloat16).save_pretrained(arguments.folder)
     (arguments.folder / "generation_config.json").unlink()
+    save_tokenizer(arguments.folder)
     (arguments.folder / "search.txt").write_bytes(search)
     (arguments.folder / "evaluation.txt").write_bytes(evaluation)
 
