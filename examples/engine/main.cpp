@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <CLI/CLI.hpp>
+#include <nlohmann/json.hpp>
 #include <posenc/scaling/long_rope_json.hpp>
 
 #include "errors.hpp"
@@ -42,7 +43,7 @@ Model load(const Arguments& arguments) {
 Model load_byte_level(const Arguments& arguments) {
   Model model = load(arguments);
   if (model.embedding.rows() == 256) return model;
-  throw std::runtime_error(arguments.model + " is not a byte-level model; tools/engine/study.py runs the others");
+  throw std::runtime_error(arguments.model + " is not a byte-level model, and the engine has no tokeniser");
 }
 
 void continue_prompt(const Arguments& arguments) {
@@ -60,6 +61,10 @@ void search(const Arguments& arguments) {
   const std::vector<Token> text = byte_tokens(read_file(arguments.text));
   const posenc::LongRope found = search_factors(model, text, arguments.multiples, arguments.search);
   std::cout << checked(posenc::long_rope_json(found, model.base));
+}
+
+void answer_request(const Arguments& arguments) {
+  std::cout << answer(load(arguments), nlohmann::json::parse(std::cin)) << '\n';
 }
 
 int run(int argc, char** argv) {
@@ -98,8 +103,7 @@ int run(int argc, char** argv) {
   searching->add_option("--rounds", arguments.search.rounds);
   searching->add_option("--patience", arguments.search.patience, "Rounds without a gain that end a stage; 0 for all");
 
-  CLI::App* answering = add_command("requests", "Answer JSON requests on standard input, for tools/engine/study.py",
-                                    [](const Arguments& given) { answer_requests(load(given), std::cin, std::cout); });
+  CLI::App* answering = add_command("request", "Answer a JSON request on standard input", answer_request);
 
   for (CLI::App* command : {generating, searching, answering}) {
     command->add_option("--model", arguments.model, "A folder with config.json and safetensors");

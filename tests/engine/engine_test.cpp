@@ -4,7 +4,6 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <posenc/scaling/long_rope_json.hpp>
-#include <sstream>
 #include <string>
 #include <vector>
 
@@ -235,26 +234,12 @@ TEST(SearchedBlock, ReadsBackAsTheSamePolicy) {
   }
 }
 
-TEST(Requests, AReusedCacheGivesTheAnswersOfAFreshOne) {
-  const auto last_answer = [](const std::vector<Json>& requests) {
-    std::stringstream in;
-    std::stringstream out;
-    for (const Json& request : requests) in << request << '\n';
-    answer_requests(embedded(), in, out);
-    Json answer;
-    for (std::size_t line = 0; line <= requests.size(); ++line) out >> answer;
-    return answer;
-  };
-  const auto request = [](const char* policy, const char* words) {
-    return Json{{"policy", policy}, {"factor", 4}, {"length", 64}, {"tokens", byte_tokens(words)}, {"continuation", 8}};
-  };
-  const Json wanted = request("none", "And the LORD spake unto");
-  Session fresh(embedded(), embedded().rope, {.capacity = 64});
-  const Json expected = {{"continuation", generate(fresh, wanted.at("tokens").get<std::vector<Token>>(), 8)}};
-  EXPECT_EQ(last_answer({request("none", "And the king of"), wanted}), expected);
-  EXPECT_EQ(last_answer({request("linear", "And the LORD spake unto"), wanted}), expected);
-  EXPECT_EQ(last_answer({wanted, wanted}), expected);
-  EXPECT_TRUE(throws([&] { last_answer({request("cubic", "And")}); }, "no policy named 'cubic'"));
+TEST(Requests, GiveLogitsOrAContinuation) {
+  const std::vector<Token> tokens = byte_tokens("And the LO");
+  EXPECT_EQ(answer(embedded(), {{"tokens", tokens}, {"continuation", 3}}), Json(byte_tokens("RD ")));
+  const Matrix last = row_of(answer(embedded(), {{"tokens", tokens}, {"logits", 1}}));
+  EXPECT_LT(difference(last, prefill(embedded(), embedded().rope, tokens).bottomRows(1)), logit_tolerance);
+  EXPECT_TRUE(throws([] { answer(embedded(), {{"tokens", Json::array()}}); }, "at least one token"));
 }
 
 }  // namespace

@@ -14,7 +14,6 @@ posenc::Scaling scaling_named(const std::string& name, double factor, Index trai
   if (name == "linear") return posenc::Linear{.factor = factor};
   if (name == "NTK") return posenc::Ntk{.factor = factor};
   if (name == "dynamic NTK") return posenc::DynamicNtk{.factor = factor, .trained_length = trained};
-  if (name == "NTK-by-parts") return posenc::NtkByParts{.factor = factor, .trained_length = trained};
   if (name == "YaRN") return posenc::Yarn{.factor = factor, .trained_length = trained};
   if (name == "dynamic YaRN") return posenc::DynamicYarn{.trained_length = trained};
   if (name == "Llama 3") return posenc::Llama3{.factor = factor, .trained_length = trained};
@@ -24,7 +23,7 @@ posenc::Scaling scaling_named(const std::string& name, double factor, Index trai
 }  // namespace
 
 posenc::Rope rope_for_policy(const Model& model, const std::string& name, double factor) {
-  return name == "configured" ? model.rope : rope_with(model, scaling_named(name, factor, model.trained_length));
+  return rope_with(model, scaling_named(name, factor, model.trained_length));
 }
 
 posenc::Rope rope_with(const Model& model, const posenc::Scaling& scaling) {
