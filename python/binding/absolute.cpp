@@ -40,6 +40,13 @@ struct LearnedTable {
   }
 };
 
+// So that the collector sees the table, which may hold this object in turn.
+int visit_learned(PyObject* self, visitproc visit, void* arg) {
+  Py_VISIT(Py_TYPE(self));
+  if (nb::inst_ready(self)) Py_VISIT(nb::inst_ptr<LearnedTable>(self)->table.ptr());
+  return 0;
+}
+
 void add_learned(const LearnedTable& self, Where positions, const ArrayArgument& embeddings) {
   const Batch batch("embeddings", embeddings, Access::write, Order::tokens_dim);
   const PositionRows at("positions", positions, batch);
@@ -122,7 +129,9 @@ nb::dict keywords(const SinusoidalOptions& options) {
 
 void bind_absolute(nb::module_& module) {
   bind_sinusoidal(module);
-  nb::class_<LearnedTable>(module, "Learned", "A token at position p gets row p + offset of a checkpoint's table.")
+  static PyType_Slot collected[] = {{Py_tp_traverse, reinterpret_cast<void*>(visit_learned)}, {0, nullptr}};
+  nb::class_<LearnedTable>(module, "Learned", "A token at position p gets row p + offset of a checkpoint's table.",
+                           nb::type_slots(collected))
       .def(
           "__init__",
           [](LearnedTable* self, const ArrayArgument& table, std::int64_t offset, std::int64_t rows) {

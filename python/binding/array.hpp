@@ -16,10 +16,6 @@ struct ArrayArgument : nb::object {
   NB_OBJECT_DEFAULT(ArrayArgument, object, "Array", is_anything)
 };
 
-struct OptionalArray : nb::object {
-  NB_OBJECT_DEFAULT(OptionalArray, object, "Array | None", is_anything)
-};
-
 // Where the arrays of one call are. All must be in the same place: the CPU, or one CUDA device.
 struct Device {
   [[nodiscard]] bool is_gpu() const { return where.device_type == nb::device::cuda::value; }

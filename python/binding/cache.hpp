@@ -18,7 +18,7 @@ struct PoolArgument : nb::object {
 };
 
 struct ScaleArgument : nb::object {
-  NB_OBJECT_DEFAULT(ScaleArgument, object, "float | Array | None", is_anything)
+  NB_OBJECT_DEFAULT(ScaleArgument, object, "float | Array", is_anything)
 };
 
 // A number, or an array of one value or of one for each head.

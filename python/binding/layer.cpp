@@ -7,23 +7,15 @@
 namespace posenc::python {
 namespace {
 
-struct SlotsArgument : nb::object {
-  NB_OBJECT_DEFAULT(SlotsArgument, object, "Positions | None", is_anything)
-};
-
-struct OptionalPool : nb::object {
-  NB_OBJECT_DEFAULT(OptionalPool, object, "Cache | Array | None", is_anything)
-};
-
 // The arguments after those that give the angles, in the order of POSENC_LAYER_KEYWORDS.
 template <template <class...> class List>
 using LayerTypes =
-    List<const ArrayArgument&, const OptionalArray&, const OptionalArray&, bool, std::optional<std::int64_t>,  //
-         const NormArgument&, float, const OptionalArray&, const OptionalArray&, const ScaleArgument&,
-         const NormArgument&, float, const OptionalArray&, const OptionalArray&, const ScaleArgument&,
-         const NormArgument&, float, const OptionalArray&, const OptionalArray&, const ScaleArgument&,
-         const OptionalPool&, const OptionalPool&, const SlotsArgument&, bool,  //
-         const NormArgument&, float, const OptionalArray&>;
+    List<const ArrayArgument&, const ArrayArgument&, const ArrayArgument&, bool, std::optional<std::int64_t>,  //
+         const NormArgument&, float, const ArrayArgument&, const ArrayArgument&, const ScaleArgument&,
+         const NormArgument&, float, const ArrayArgument&, const ArrayArgument&, const ScaleArgument&,
+         const NormArgument&, float, const ArrayArgument&, const ArrayArgument&, const ScaleArgument&,
+         const PoolArgument&, const PoolArgument&, const PositionsArgument&, bool,  //
+         const NormArgument&, float, const ArrayArgument&>;
 
 #define POSENC_PART_KEYWORDS(prefix)                                                                                 \
   nb::arg(prefix "norm") = nb::none(), nb::arg(prefix "factor") = 1.0, nb::arg(prefix "token_factors") = nb::none(), \

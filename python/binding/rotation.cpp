@@ -10,7 +10,6 @@ namespace {
 using detail::Motion;
 using Data = const ArrayArgument&;
 using Pool = const PoolArgument&;
-using Factors = const OptionalArray&;
 using Deltas = const DeltasArgument&;
 
 // An array of heads; or, with slots, a cache. Without either it is absent.
@@ -72,7 +71,7 @@ void run_one(const AngleSource& source, const SideArguments& from, const SideArg
   run_call(source, heads, steps.norm(), device, std::ref(add_parts));
 }
 
-void transpose(const Rope& rope, Where positions, Data q, const OptionalArray& k, bool heads_first) {
+void transpose(const Rope& rope, Where positions, Data q, const ArrayArgument& k, bool heads_first) {
   Device device;
   Side queries({"q", q}, Access::write, heads_first, device);
   Side keys({"k", k.is_none() ? nb::handle() : nb::handle(k)}, Access::write, heads_first, device);
@@ -90,14 +89,14 @@ template <class... Head>
 struct Moves {
   template <AngleSource (*angles)(Head...)>
   static void into_array(Head... head, Data source, Data destination, bool heads_first, const NormArgument& norm,
-                         float factor, Factors token_factors) {
+                         float factor, Data token_factors) {
     run_one(angles(head...), {"source", source}, {"destination", destination},
             {heads_first, norm, factor, token_factors});
   }
 
   template <AngleSource (*angles)(Head...)>
   static void into_cache(Head... head, Data source, Pool cache, Where slot_list, bool heads_first,
-                         const NormArgument& norm, float factor, Factors token_factors) {
+                         const NormArgument& norm, float factor, Data token_factors) {
     run_one(angles(head...), {"source", source}, {"the cache", cache, slot_list},
             {heads_first, norm, factor, token_factors});
   }

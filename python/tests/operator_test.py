@@ -61,3 +61,25 @@ def test_errors():
         module(range(5), x)
     with pytest.raises(ValueError, match="no gradient for positions"):
         module(POSITIONS.double().requires_grad_(), x)
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_torch_func(compiled):
+    module, x, other = posenc.torch.Rope(ROPE), torch.tensor(noise(2, 5, 3, 12)), noise(2, 5, 3, 12, seed=1)
+
+    def both(x, other):
+        tangent = torch.func.jvp(lambda x: module(POSITIONS, x), (x,), (other,))[1]
+        return tangent, torch.func.grad(lambda x: (module(POSITIONS, x) * other).sum())(x)
+
+    tangent, gradient = (torch.compile(both, backend="aot_eager") if compiled else both)(x, torch.tensor(other))
+    close(tangent.numpy(), expected(other), 1.5e-6)
+    close(gradient.numpy(), expected(other, -1), 1.5e-6)
+
+
+@pytest.mark.parametrize("heads_first", [False, True])
+def test_vmap(heads_first):
+    module, x = posenc.torch.Rope(ROPE, heads_first=heads_first), torch.tensor(noise(2, 5, 5, 12))
+    assert torch.equal(torch.vmap(module)(POSITIONS, x), module(POSITIONS, x))
+    assert torch.equal(torch.vmap(module, (None, 1))(POSITIONS[0], x.transpose(0, 1)), module(POSITIONS[0], x))
+    forward, reverse = (by(lambda x: module(POSITIONS[0], x))(x[0]) for by in (torch.func.jacfwd, torch.func.jacrev))
+    close(forward.numpy(), reverse.numpy())

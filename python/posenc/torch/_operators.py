@@ -1,24 +1,12 @@
-"""posenc's calls as PyTorch operators, which autograd, torch.compile and torch.export can see."""
+"""posenc's calls as PyTorch operators, which autograd, torch.func, torch.compile and torch.export can see."""
 
-import functools
-import json
 from typing import Any
 
 import torch
 
 import posenc
-
-
-def encode(rope: posenc.Rope) -> str:
-    """An operator takes only tensors and plain values, so a Rope travels as text."""
-    return json.dumps(rope.__getstate__())
-
-
-@functools.lru_cache(maxsize=64)
-def decode(text: str) -> posenc.Rope:
-    rope = posenc.Rope.__new__(posenc.Rope)
-    rope.__setstate__(json.loads(text))
-    return rope
+from posenc._tensors import TracedError
+from posenc.torch._encoding import Packed, decode, encode, unpack
 
 
 @torch.library.custom_op("posenc::apply", mutates_args=())
@@ -38,17 +26,68 @@ def _(positions: torch.Tensor, x: torch.Tensor, rope: str, heads_first: bool, tr
     return x.new_empty(x.shape)
 
 
-def _save(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
-    positions, _, ctx.rope, ctx.heads_first, ctx.transposed = inputs
-    ctx.save_for_backward(positions)
+class _Rotation(torch.autograd.Function):
+    """The operator with its derivatives. One that is registered with it would have no forward mode, and give zeros."""
+
+    @staticmethod
+    def forward(positions: torch.Tensor, x: torch.Tensor, rope: str, heads_first: bool, transposed: bool) -> Any:
+        return apply(positions, x, rope, heads_first, transposed)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
+        positions, _, ctx.rope, ctx.heads_first, ctx.transposed = inputs
+        ctx.save_for_backward(positions)
+        ctx.save_for_forward(positions)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        rotated = _rotate(*ctx.saved_tensors, gradients[0], ctx.rope, ctx.heads_first, not ctx.transposed)
+        return None, rotated, None, None, None
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: torch.Tensor) -> torch.Tensor:
+        return _rotate(*ctx.saved_tensors, tangents[1], ctx.rope, ctx.heads_first, ctx.transposed)
+
+    @staticmethod
+    def vmap(info: Any, axes: tuple[int | None, ...], *inputs: Any) -> tuple[torch.Tensor, int]:
+        positions, x, rope, heads_first, transposed = inputs
+        x = x.expand(info.batch_size, *x.shape) if axes[1] is None else x.movedim(axes[1], 0)
+        if axes[0] is not None:
+            pairs = zip(positions.unbind(axes[0]), x, strict=True)
+            return torch.stack([_rotate(at, one, rope, heads_first, transposed) for at, one in pairs]), 0
+        # All heads rotate alike, so the mapped axis can be more heads.
+        heads = x.ndim - (3 if heads_first else 2)
+        result = _rotate(positions, x.movedim(0, heads - 1).flatten(heads - 1, heads), rope, heads_first, transposed)
+        return result.unflatten(heads - 1, (info.batch_size, x.shape[heads])), heads - 1
 
 
-def _backward(ctx: Any, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-    (positions,) = ctx.saved_tensors
-    return None, apply(positions, gradient, ctx.rope, ctx.heads_first, not ctx.transposed), None, None, None
+apply.register_autograd(_Rotation.backward, setup_context=_Rotation.setup_context)
 
 
-apply.register_autograd(_backward, setup_context=_save)
+@torch.compiler.allow_in_graph  # Dynamo cannot trace a Function that has a jvp, but the stages after it can.
+def _rotate(*inputs: Any) -> torch.Tensor:
+    return _Rotation.apply(*inputs)
+
+
+def _apply_in_place(
+    written: list[torch.Tensor],
+    read: list[torch.Tensor],
+    integers: list[int],
+    floats: list[float],
+    keywords: str,
+    rope: str,
+) -> None:
+    decode(rope).apply(**unpack(keywords, written=written, read=read, integers=integers, floats=floats))
+
+
+# Not with custom_op, whose wrappers take thirty times as long as a token.
+_LIBRARY = torch.library.Library("posenc", "FRAGMENT")
+_LIBRARY.define(
+    "apply_(Tensor(a!)[] written, Tensor[] read, SymInt[] integers, float[] floats, str keywords, str rope) -> ()",
+    tags=(torch.Tag.pt2_compliant_tag,),
+)
+_LIBRARY.impl("apply_", _apply_in_place, "CompositeExplicitAutograd")
+torch.library.register_fake("posenc::apply_", lambda *operands: None, lib=_LIBRARY)
 
 
 # The copy to the CPU cannot be captured in a CUDA graph. Older versions of PyTorch have no way to say so.
@@ -76,10 +115,10 @@ def _(positions: torch.Tensor, rope: str, pairs: int, pin: bool) -> torch.Tensor
 
 
 class Rope(torch.nn.Module):
-    """A posenc.Rope as a differentiable module, for tensors on the CPU. It works under torch.compile.
+    """A posenc.Rope as a module that torch.compile sees without a graph break. Positions are a tensor.
 
-    `module(positions, x)` returns x rotated, and leaves x as it was. Shapes are those of posenc.Rope.apply, and the
-    positions are a tensor. Pin a Rope that depends on the length first.
+    `module(positions, x)` returns x rotated, and is differentiable. `module.apply_(positions, q, k, v, ...)` is the
+    fused call, in place. Shapes are those of posenc.Rope.apply. Pin a Rope that depends on the length first.
     """
 
     def __init__(self, rope: posenc.Rope, *, heads_first: bool = False) -> None:
@@ -98,7 +137,28 @@ class Rope(torch.nn.Module):
             raise TypeError("positions and x must be tensors; convert them with torch.as_tensor")
         if positions.requires_grad:
             raise ValueError("posenc has no gradient for positions; pass positions.detach()")
-        return apply(positions, x, self._encoded, self.heads_first, False)
+        return _rotate(positions, x, self._encoded, self.heads_first, False)
+
+    def apply_(
+        self,
+        positions: torch.Tensor,
+        q: torch.Tensor,
+        k: torch.Tensor | None = None,
+        v: torch.Tensor | None = None,
+        **keywords: Any,
+    ) -> Any:
+        """posenc.Rope.apply, with the same arguments and result, as the operator torch.ops.posenc.apply_."""
+        keywords.setdefault("heads_first", self.heads_first)
+        if not torch.compiler.is_compiling() and not torch._C._len_torch_dispatch_stack():
+            try:  # Nothing is watching, so the way through the dispatcher would only cost time.
+                return decode(self._encoded).apply(positions, q, k, v, **keywords)
+            except TracedError:
+                pass
+        packed = Packed({"positions": positions, "q": q, "k": k, "v": v, **keywords})
+        torch.ops.posenc.apply_(packed.written, packed.read, packed.integers, packed.floats, packed.json, self._encoded)
+        q_result, k_result = keywords.get("q_out"), keywords.get("k_out")
+        q_result = q if q_result is None else q_result
+        return q_result if k is None else (q_result, k if k_result is None else k_result)
 
     def extra_repr(self) -> str:
         return f"{self.rope!r}, heads_first={self.heads_first}"
