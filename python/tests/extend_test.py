@@ -65,11 +65,20 @@ def test_a_family_that_lacks_the_block_gets_divisors():
     expect_policy_in_transformers(config, gemma3.Gemma3RotaryEmbedding, None, 10000, "sliding_attention")
 
 
+def test_divisors_are_those_of_the_layers_that_take_the_scaling():
+    fields = {"model_type": "deepseek_v4", "num_hidden_layers": 2, "compress_ratios": [0, 4], "rope_theta": 5000}
+    policy = posenc.Yarn(4, 65536, ramp="turns")
+    plain, scaled = posenc.extend_json(fields | {"compress_rope_theta": 40000}, "4m", policy).model.layers
+    for layer, expected in ((plain, posenc.Rope(64, 5000)), (scaled, posenc.Rope(64, 40000, policy))):
+        assert list(layer.rope.for_length(1).frequencies.values) == pytest.approx(list(expected.frequencies.values))
+
+
 @pytest.mark.parametrize(
     ("policy", "family", "cause"),
     [
         (posenc.DynamicYarn(256), "llama", "many lengths"),
         (posenc.DynamicNtk(2, 256) | posenc.Linear(2), "llama", "many lengths"),
+        (posenc.LongRope(4, 256, [1] * 8, RISING), "phimoe", "never turns"),
         (posenc.Proportional(0.5), "llama", "stops a pair"),
         (posenc.LongRope(4, 256, RISING, RISING, short_magnitude=1), "llama", "magnitudes differ"),
         (posenc.Yarn(4, 256, ramp="turns"), "modernbert", "the layers' differ"),  # It has two bases.

@@ -69,7 +69,8 @@ TEST_F(Manual, TheCommandsPrintWhatItShows) {
 TEST_F(Manual, DiffAndExtendFromCpp) {
   const std::filesystem::path model_folder = root / "examples" / "models" / "smollm2-135m";
   const posenc::ModelPositions before = posenc::read(model_folder).value();
-  const posenc::ExtendedConfig longer = posenc::extend(model_folder, {.length = 32768}).value();
+  const posenc::Yarn yarn{.factor = 4, .trained_length = 8192};
+  const posenc::ExtendedConfig longer = posenc::extend(model_folder, {.length = 32768, .policy = yarn}).value();
   const posenc::ModelDiff found = posenc::diff(before, longer.model).value();
 
   EXPECT_EQ(longer.text, output_of("extend examples/models/smollm2-135m --to 32768"));

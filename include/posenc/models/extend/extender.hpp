@@ -22,10 +22,10 @@ inline const LayerPositions& leading_layer(const ModelPositions& model) {
 
 class Extender {
  public:
-  Extender(const ExtendOptions& options, const ModelPositions& before, ConfigEditor editor)
+  Extender(const ExtendOptions& options, const ModelPositions& before, std::size_t layer, ConfigEditor editor)
       : options_(options),
         before_(before),
-        layer_(leading_layer(before)),
+        layer_(before.layers[layer]),
         editor_(std::move(editor)),
         trained_(before.trained_length) {}
 
@@ -210,10 +210,13 @@ class Extender {
       return Error{"without a scaling block, Transformers gives " + before_.family +
                    " frequencies for the whole head; name another method"};
     }
-    if (editor_.is_flat("glm4v glm4v_moe glm_ocr") &&
-        is_one_of(method_, {"yarn", "ntk_by_parts", "llama3", "longrope"})) {
-      return Error{"Transformers loads " + method_ + " for " + before_.family +
-                   " only from a text_config; load and save the config with Transformers first" + advice};
+    if (editor_.is_flat("ernie4_5_vl_moe glm4v glm4v_moe glm_ocr")) {
+      return Error{"Transformers takes the settings of " + before_.family +
+                   " only from a text_config; move them there"};
+    }
+    const auto is_wider = [this](const auto& layer) { return layer.base > 0 && layer.head_dim != layer_.head_dim; };
+    if (method_ == "longrope" && std::ranges::any_of(before_.layers, is_wider)) {
+      return Error{"Transformers cannot load longrope for a model whose layers have heads of different widths"};
     }
     if (layer_.scaling == "proportional" && !only_raises_base && method_ != "linear") {
       return Error{"a proportional block cannot hold " + method_ + " as well; name the method linear or ntk"};
@@ -278,7 +281,11 @@ inline Result<ExtendedConfig> extend_config(Json& config, const ExtendOptions& o
   if (Failure failure = check_extensible(before.value())) return *failure;
   Result<ConfigEditor> editor = ConfigEditor::open(config, options.family);
   if (!editor.ok()) return Error{editor.message()};
-  Extender extender(options, before.value(), std::move(editor).value());
+  // Any scaling shows which layers take one.
+  const Result<ModelPositions> marked = read(R"({"rope_type": "linear", "factor": 2})", false);
+  const ModelPositions& guide = marked.ok() ? marked.value() : before.value();
+  Extender extender(options, before.value(), to_size(&leading_layer(guide) - guide.layers.data()),
+                    std::move(editor).value());
   if (Failure failure = extender.choose_scaling()) return *failure;
   const Result<ModelPositions> preview = read(extender.block().dump(), options.strict);
   if (!preview.ok()) return Error{preview.message()};
@@ -293,7 +300,7 @@ inline Result<ExtendedConfig> extend_config(Json& config, const ExtendOptions& o
   // The saved file no longer shows a doubt that the new block has settled by a guess, such as the trained window.
   std::ranges::copy(before.value().doubts, std::back_inserter(extender.warnings));
   for (const OtherStack& stack : before.value().other_stacks) {
-    if (!stack.rotates) continue;  // That leaves T5Gemma's encoder, which reads the long input.
+    if (!stack.rotates || stack.positions->configured_length >= options.length) continue;  // It is T5Gemma's encoder.
     ExtendOptions of_encoder = options;
     of_encoder.family = encoder_family(before.value(), stack.key);
     const Result<ExtendedConfig> encoder = extend_config(config[stack.key], of_encoder);

@@ -44,6 +44,7 @@ inline Result<Json> divisors_block(const Rope& rope, const LongRope* given, std:
                                    std::string_view family) {
   const std::optional<std::int64_t> change = rope.next_change(1);
   if (change && rope.next_change(*change)) return Error{"it changes at many lengths, and is not DynamicNtk"};
+  if (change && family == "phimoe") return Error{"in phimoe, Transformers never turns to the long factors"};
   Json block{{"rope_type", "longrope"}, {trained_key, change ? *change - 1 : window}};
   if (given != nullptr && given->factor > 0) block["factor"] = given->factor;
   for (const std::string regime : {"short", "long"}) {
@@ -54,7 +55,8 @@ inline Result<Json> divisors_block(const Rope& rope, const LongRope* given, std:
     std::ranges::transform(rope.trained_frequencies(), divisors, divisors.begin(), std::divides());
     if (given != nullptr) divisors = regime == "short" ? given->short_factors : given->long_factors;
     block[regime + "_factor"] = divisors;
-    if (*block.emplace(family == "phimoe" ? regime + "_mscale" : "attention_factor", magnitude).first != magnitude) {
+    if (family == "phimoe") block[regime + "_mscale"] = magnitude;
+    if (*block.emplace("attention_factor", magnitude).first != magnitude) {
       return Error{"its short and long magnitudes differ, and Transformers has one for both"};
     }
   }
