@@ -70,6 +70,9 @@ void bind_diagnose(nb::module_& module) {
       .def_prop_ro("ok", &Diagnosis::ok)
       .def_ro("faults", &Diagnosis::faults, "At most one of each kind.")
       .def("__bool__", &Diagnosis::ok)
+      .def("__getstate__", [](const Diagnosis& self) { return nb::make_tuple(self.faults); })
+      .def("__setstate__", [](Diagnosis* self,
+                              const nb::tuple& state) { new (self) Diagnosis{nb::cast<std::vector<Fault>>(state[0])}; })
       .def("__str__", text_of)
       .def("__repr__", [](const Diagnosis& self) { return "<Diagnosis: " + text_of(self) + ">"; });
 

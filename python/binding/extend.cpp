@@ -1,6 +1,7 @@
 // Comparing and extending models' files.
 #include "posenc/adapters/extend.hpp"
 
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/variant.h>
 
 #include "../../src/command/counts.hpp"
@@ -27,15 +28,28 @@ ModelPositions model_of(nb::handle given, const Keys& ignored_keys) {
   return with_warnings(without_gil([&] { return read(path, {.ignored_keys = ignored_keys}); }));
 }
 
+// A struct is pickled as the tuple of these members, which must be all that it has.
+template <class Struct, class... Owner, class... T>
+void add_pickling(nb::class_<Struct>& type, T Owner::*... members) {
+  type.def("__getstate__", [members...](const Struct& self) { return std::tuple(self.*members...); });
+  type.def("__setstate__", [members...](Struct* self, const std::tuple<T...>& state) {
+    Struct made;
+    std::tie(made.*members...) = state;
+    new (self) Struct(std::move(made));
+  });
+}
+
 void bind_diff(nb::module_& module) {
-  nb::class_<Difference>(module, "Difference", "One way in which the models A and B differ.")
-      .def_ro("subject", &Difference::subject, "Such as 'frequencies', 'magnitude' or 'pairing'.")
+  nb::class_<Difference> difference(module, "Difference", "One way in which the models A and B differ.");
+  add_pickling(difference, &Difference::subject, &Difference::layers, &Difference::message);
+  difference.def_ro("subject", &Difference::subject, "Such as 'frequencies', 'magnitude' or 'pairing'.")
       .def_ro("layers", &Difference::layers, "Empty if it is not a matter of layers.")
       .def_prop_ro("message", [](const Difference& self) { return to_str(self.message); })
       .def("__repr__",
            [](nb::handle self) { return nb::str("<Difference in {0.subject}: {0.message}>").format(self); });
-  nb::class_<ModelDiff>(module, "ModelDiff", "What diff found. str() gives it in words.")
-      .def_prop_ro("same", &ModelDiff::same)
+  nb::class_<ModelDiff> found(module, "ModelDiff", "What diff found. str() gives it in words.");
+  add_pickling(found, &ModelDiff::differences, &ModelDiff::notes);
+  found.def_prop_ro("same", &ModelDiff::same)
       .def_ro("differences", &ModelDiff::differences)
       .def_ro("notes", &ModelDiff::notes, "What is not the same but changes no rotation.")
       .def("__str__", [](const ModelDiff& self) { return to_str(self.text()); })
@@ -121,8 +135,10 @@ nb::typed<nb::dict, nb::str, nb::any> parsed(const std::string& text) {
 }
 
 void bind_extended_config(nb::module_& module) {
-  nb::class_<SourcedConfig>(module, "ExtendedConfig", "A config.json for a longer window.")
-      .def_prop_ro("text", [](const SourcedConfig& self) { return to_str(self.text); })
+  nb::class_<SourcedConfig> type(module, "ExtendedConfig", "A config.json for a longer window.");
+  add_pickling(type, &SourcedConfig::text, &SourcedConfig::model, &SourcedConfig::warnings, &SourcedConfig::scaling,
+               &SourcedConfig::inputs);
+  type.def_prop_ro("text", [](const SourcedConfig& self) { return to_str(self.text); })
       .def_prop_ro(
           "config", [](const SourcedConfig& self) { return parsed(self.text); }, "The text, parsed.")
       .def_prop_ro(

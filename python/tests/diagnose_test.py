@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 import numpy as np
 import pytest
 import torch
@@ -59,3 +62,9 @@ def test_a_kernel_may_work_in_place_and_take_axes():
 def test_errors(error, words, kernel, options):
     with pytest.raises(error, match=words):
         posenc.diagnose(kernel, ROPE, **{"head_dim": 32, "length": 100} | options)
+
+
+def test_a_diagnosis_can_be_copied():
+    found = posenc.diagnose(KERNELS["direction"], ROPE, 32, 4096)
+    for again in (pickle.loads(pickle.dumps(found)), copy.deepcopy(found)):
+        assert [fault.kind for fault in again.faults] == ["direction"] and str(again) == str(found)

@@ -1,6 +1,8 @@
 """extend with a policy, against Transformers' own rotary modules, and saving its result."""
 
+import copy
 import json
+import pickle
 
 import pytest
 
@@ -116,3 +118,11 @@ def test_save_keeps_the_rules_of_the_command(tmp_path, monkeypatch, capfd):
         longer.save(tmp_path / "tokenizer.json")
     longer.save("-")
     assert capfd.readouterr().out == longer.text
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda value: pickle.loads(pickle.dumps(value))])
+def test_results_can_be_copied(tmp_path, duplicate):
+    (tmp_path / "config.json").write_text(json.dumps(LLAMA))
+    longer = posenc.extend(tmp_path, 1024, "linear")
+    found = posenc.diff(tmp_path, longer.model)
+    assert found.notes and str(duplicate(found)) == str(found) and not duplicate(found).same

@@ -30,6 +30,31 @@ TEST_F(Extend, TransformersRotatesTheResultAsInspectShows) {
   }
 }
 
+// Each form in which release 0.2 wrote a window of 8,192 at base 100,000. Users have stored these, so they never
+// change.
+TEST_F(Extend, WhatRelease02WroteStillOpens) {
+  const auto expect_opens = [this](const std::string& keys, const char* scaling, double factor, double base) {
+    folder.write("config.json", config_of("llama", keys));
+    const json read = json_of("inspect . --json --strict");
+    EXPECT_EQ(
+        json::array({read["scaling"], read["factor"], read["base"], read["trained_base"], read["trained_length"]}),
+        json::array({scaling != nullptr ? json(scaling) : json(), factor, base, 100000, 8192}))
+        << keys;
+    EXPECT_EQ(read["warnings"], json::array());
+  };
+  const std::string window = R"("max_position_embeddings": 32768, )";
+  const std::string trained = R"("original_max_position_embeddings": 8192)";
+  const std::string block = R"("rope_theta": 100000, "rope_scaling": {"factor": 4.0, )";
+  expect_opens(window + block + trained + R"(, "rope_type": "yarn"})", "yarn", 4, 1e5);
+  expect_opens(window + block + trained + R"(, "rope_type": "yarn", "attention_factor": 1.0})", "yarn", 4, 1e5);
+  expect_opens(
+      window + block + trained + R"(, "rope_type": "llama3", "high_freq_factor": 4.0, "low_freq_factor": 1.0})",
+      "llama3", 4, 1e5);
+  expect_opens(window + block + R"("rope_type": "linear"}, )" + trained, "linear", 4, 1e5);
+  expect_opens(R"("max_position_embeddings": 8192, )" + block + R"("rope_type": "dynamic"})", "dynamic", 4, 1e5);
+  expect_opens(window + trained + R"(, "rope_theta": 1000000.0, "original_rope_theta": 100000.0)", nullptr, 1, 1e6);
+}
+
 TEST_F(Extend, KeepsTheOtherKeysAsTheyAre) {
   folder.write("config.json",
                "\xEF\xBB\xBF"
