@@ -29,6 +29,12 @@ void for_each_call(std::int64_t dim, void (*check)(const std::function<bool()>&)
     const PageOrder order = has_blocks(format) ? PageOrder::head_slot_channel : PageOrder::head_channel_slot;
     ModelCache model({format, 2, 2, 3, dim, order, 1, true});
     const Cache cache = model.view();
+    ModelCache values = model;
+    const Qkv<float> qkv{.q = {.heads = others.view(), .norm = LayerNorm{.bias = weights}},
+                         .k = {.heads = keys.view(), .norm = options.norm, .cache = cache},
+                         .v = {.heads = keys.view(), .norm = RmsNorm{.across_heads = true}, .cache = values.view()},
+                         .cache_slots = list};
+    check([&] { return rope.apply(at, qkv).ok(); });
     check([&] {
       return store(keys.view(), cache, list).ok() && load(cache, list, others.view()).ok() &&
              rope.apply_into(at, keys.view(), cache, list, options).ok() &&

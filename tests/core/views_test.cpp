@@ -193,6 +193,23 @@ TEST(Status, QuotesItsValues) {
   EXPECT_EQ(Status::error("{} is {}, not {} or {}", "base", 0.25, -3, 1.5F).message(), "base is 0.25, not -3 or 1.5");
 }
 
+TEST(Status, OwnsItsTextAndHasACode) {
+  std::string text(40, 'a');
+  std::string format = "{} and {}";
+  const Status status = Status::error(format.c_str(), text.c_str(), text);
+  text.assign(40, 'b');
+  format.assign(9, 'c');
+  EXPECT_EQ(Status(status).message(), std::string(40, 'a') + " and " + std::string(40, 'a'));
+  EXPECT_EQ(status.code(), StatusCode::invalid_argument);
+  EXPECT_EQ(Status().code(), StatusCode::ok);
+  EXPECT_EQ(Status::error(StatusCode::out_of_memory, "none").code(), StatusCode::out_of_memory);
+  EXPECT_FALSE(Status::error(StatusCode::ok, "").ok());
+
+  // A long text is cut between two characters.
+  EXPECT_EQ(Status::error("{}{}!", std::string(298, 'a'), "€").message(), std::string(298, 'a'));
+  EXPECT_EQ(Status::error("{}{}!", std::string(297, 'a'), "€").message(), std::string(297, 'a') + "€");
+}
+
 TEST(Result, SaysSoWhenMadeFromSuccess) { EXPECT_TRUE(refused(Result<int>(Status()), {"Status that is ok"})); }
 
 TEST(Result, AbortsWithTheMessageWhenAFailureIsRead) {

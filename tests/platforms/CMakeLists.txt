@@ -6,7 +6,7 @@ endif()
 set(rope_sources ../rope/kernel_test.cpp ../rope/conversion_test.cpp ../rope/accuracy_test.cpp)
 set(encoding_sources ../encodings/absolute_test.cpp ../encodings/relative_test.cpp ../encodings/reference.cpp)
 set(cache_sources ../cache/transfer_test.cpp ../cache/recorded_test.cpp ../cache/values_test.cpp
-                  ../cache/model_cache.cpp ../cache/scalar_formats.cpp)
+                  ../cache/layer_test.cpp ../cache/model_cache.cpp ../cache/scalar_formats.cpp)
 
 # add_kernel_tests(name [OPTIONS ...] [LIBRARIES ...]) makes <name>_test, and registers nothing.
 function(add_kernel_tests name)
