@@ -1,7 +1,6 @@
-// Times apply on Llama 3 8B's Q and K, beside an in-place pass over the same bytes and a table-lookup kernel.
+// Times Qwen3 8B's fused layer in a graph, beside a bare pass over the same bytes and a launch for each of Q, K and V.
 // The arguments are token counts.
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
@@ -10,7 +9,6 @@
 #include <memory>
 #include <numeric>
 #include <posenc/cuda/rope.cuh>
-#include <type_traits>
 #include <vector>
 
 #include "baselines.cuh"
@@ -21,9 +19,9 @@ namespace posenc::bench {
 namespace {
 
 constexpr int q_heads = 32;
-constexpr int heads = q_heads + 8;
+constexpr int kv_heads = 8;
 constexpr int dim = 128;
-constexpr double base = 500000;
+constexpr int token_stride = (q_heads + 2 * kv_heads) * dim;
 constexpr int calls_per_graph = 50;  // So that the graph's own launch does not count.
 
 void require_cuda(cudaError_t error) {
@@ -66,79 +64,60 @@ Contender in_graph(const std::function<void()>& call) {
           }};
 }
 
-std::vector<float2> make_table(std::int64_t length) {
-  std::vector<float2> table;
-  for (std::int64_t position = 0; position < length; ++position) {
-    for (int pair = 0; pair < dim / 2; ++pair) {
-      const double angle = static_cast<double>(position) * std::pow(base, -2.0 * pair / dim);
-      table.push_back({static_cast<float>(std::cos(angle)), static_cast<float>(std::sin(angle))});
-    }
-  }
-  return table;
-}
-
-// Both must do the same job, or their times say nothing.
-template <class T>
-void require_same(T* data, const std::vector<T>& input, const std::function<void()>& one,
-                  const std::function<void()>& other) {
-  const auto result_of = [&](const std::function<void()>& call) {
-    std::vector<T> result(input.size());
-    copy(data, input.data(), input.size() * sizeof(T), cudaMemcpyHostToDevice);
-    call();
-    copy(result.data(), data, input.size() * sizeof(T), cudaMemcpyDeviceToHost);
-    return result;
-  };
-  const auto are_close = [](T a, T b) {
-    return std::abs(static_cast<float>(a) - static_cast<float>(b)) <= (sizeof(T) == 4 ? 1e-6F : 0x1p-7F);
-  };
-  if (!std::ranges::equal(result_of(one), result_of(other), are_close)) {
-    require(Status::error("posenc and the table-lookup kernel disagree"));
-  }
-}
-
-template <class T, Pairing pairing>
 void measure(std::int64_t tokens) {
-  const Result<cuda::Rope> rope =
-      cuda::Rope::create(Rope::create({.dim = dim, .base = base, .layout = {pairing}}).value());
+  const Result<cuda::Rope> rope = cuda::Rope::create(Rope::create({.dim = dim, .base = 1e6}).value());
   require(rope);
 
-  std::vector<T> input(static_cast<std::size_t>(tokens * heads * dim));
-  for (std::size_t i = 0; i < input.size(); ++i) input[i] = static_cast<T>(static_cast<float>(i % 101) / 50 - 1);
+  const std::int64_t pages = (tokens + 15) / 16;
+  std::vector<BFloat16> input(static_cast<std::size_t>(tokens * token_stride));
+  for (std::size_t i = 0; i < input.size(); ++i) input[i] = BFloat16(static_cast<float>(i % 101) / 50 - 1);
   std::vector<std::int64_t> counting(static_cast<std::size_t>(tokens));
-  std::iota(counting.begin(), counting.end(), 1);
-  const std::shared_ptr<T> data = to_device(input);
-  const std::shared_ptr<std::int64_t> positions = to_device(counting);
-  const std::shared_ptr<float2> table = to_device(make_table(tokens + 1));
+  std::iota(counting.begin(), counting.end(), 0);
+  const std::vector<BFloat16> empty_cache(static_cast<std::size_t>(pages * 16 * kv_heads * dim));
+  const auto projected = to_device(input);
+  const auto keys = to_device(empty_cache);
+  const auto values = to_device(empty_cache);
+  const auto weights = to_device(std::vector(dim, BFloat16(1.0F)));
+  const auto numbers = to_device(counting);
 
-  const Heads q(data.get(), {tokens, q_heads, dim, heads * dim});
-  const Heads k(data.get() + q_heads * dim, {tokens, heads - q_heads, dim, heads * dim});
-  const auto ours = [&] {
-    require(rope.value().apply(cuda::DeviceList(positions.get(), tokens), q, k, cudaStreamPerThread));
+  const auto heads = [&](int first, int count) {
+    return Heads(projected.get() + first * dim, {tokens, count, dim, token_stride});
+  };
+  const RmsNorm norm{.weights = {weights.get(), ElementType::bf16, dim}};
+  const cuda::DeviceList list(numbers.get(), tokens);
+  const cuda::Qkv<BFloat16> qkv{.q = {.heads = heads(0, q_heads), .norm = norm},
+                                .k = {.heads = heads(q_heads, kv_heads),
+                                      .norm = norm,
+                                      .cache = Cache{keys.get(), Format::bf16, pages, 16, kv_heads, dim}},
+                                .v = {.heads = heads(q_heads + kv_heads, kv_heads),
+                                      .cache = Cache{values.get(), Format::bf16, pages, 16, kv_heads, dim}},
+                                .cache_slots = list};
+  const auto apply = [&](const cuda::Qkv<BFloat16>& parts) {
+    require(rope.value().apply(list, parts, cudaStreamPerThread));
+  };
+  const auto separately = [&] {
+    apply({.q = qkv.q});
+    apply({.k = qkv.k, .cache_slots = list});
+    apply({.v = qkv.v, .cache_slots = list});
   };
   const auto pass = [&](auto kernel, int vectors_per_thread) {
     constexpr unsigned threads = 256;
-    const auto vectors = static_cast<std::int64_t>(input.size() * sizeof(T) / 16);
-    const std::int64_t blocks = (vectors - 1) / threads / vectors_per_thread + 1;
-    return in_graph([&] { launch(kernel, blocks, threads, reinterpret_cast<uint4*>(data.get()), vectors); });
+    const std::int64_t blocks = (tokens * token_stride / 8 - 1) / threads / vectors_per_thread + 1;
+    const auto vectors = [](const auto& memory) { return reinterpret_cast<uint4*>(memory.get()); };
+    return in_graph([&] {
+      launch(kernel, blocks, threads, vectors(projected), vectors(keys), vectors(values),
+             static_cast<unsigned>(tokens));
+    });
   };
-  const auto look_up = [&](unsigned threads) {
-    return [&, threads] {
-      launch(table_rope < T, heads, dim, pairing == Pairing::interleaved >, tokens, threads, data.get(),
-             positions.get(), table.get());
-    };
-  };
-  require_same(data.get(), input, ours, look_up(512));
+  constexpr unsigned q_vectors = q_heads * dim / 8;
+  constexpr unsigned kv_vectors = kv_heads * dim / 8;
 
-  // Each baseline counts at the best of three launch shapes.
-  InTurn race({in_graph(ours), pass(in_place_pass<1>, 1), pass(in_place_pass<2>, 2), pass(in_place_pass<4>, 4),
-               in_graph(look_up(256)), in_graph(look_up(512)), in_graph(look_up(1024))});
+  // The pass counts at the best of three launch shapes.
+  InTurn race({in_graph([&] { apply(qkv); }), in_graph(separately), pass(bare_pass<1, q_vectors, kv_vectors>, 1),
+               pass(bare_pass<2, q_vectors, kv_vectors>, 2), pass(bare_pass<4, q_vectors, kv_vectors>, 4)});
   for (int round = 0; round < 15; ++round) race.run_round();
-  const auto over_best = [&](std::size_t first) {
-    return 1 / std::min({race.ratio(first), race.ratio(first + 1), race.ratio(first + 2)});
-  };
-  std::printf("%6lld  %-4s  %-11s  %9.2f  %6.2f  %7.2f\n", static_cast<long long>(tokens),
-              std::is_same_v<T, float> ? "f32" : "bf16", pairing == Pairing::half ? "half" : "interleaved",
-              race.seconds(0) / calls_per_graph * 1e6, over_best(1), over_best(4));
+  std::printf("%6lld  %8.2f  %6.2f  %10.2f\n", static_cast<long long>(tokens), race.seconds(0) / calls_per_graph * 1e6,
+              1 / std::min({race.ratio(2), race.ratio(3), race.ratio(4)}), 1 / race.ratio(1));
 }
 
 }  // namespace
@@ -146,13 +125,11 @@ void measure(std::int64_t tokens) {
 
 int main(int count, char** arguments) {
   using namespace posenc;
-  std::puts("tokens  type  pairing      posenc us  / pass  / table");
+  std::puts("tokens  fused us  / pass  / separate");
   for (int i = 1; i < count; ++i) {
     const std::int64_t tokens = std::atoll(arguments[i]);
-    if (tokens < 1) bench::require(Status::error("{} is not a count of tokens", arguments[i]));
-    bench::measure<float, Pairing::half>(tokens);
-    bench::measure<float, Pairing::interleaved>(tokens);
-    bench::measure<__nv_bfloat16, Pairing::half>(tokens);
-    bench::measure<__nv_bfloat16, Pairing::interleaved>(tokens);
+    if (tokens < 1 || tokens > 1 << 20)
+      bench::require(Status::error("{} is not a count of tokens from 1 to 2^20", arguments[i]));
+    bench::measure(tokens);
   }
 }

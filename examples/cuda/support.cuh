@@ -1,4 +1,4 @@
-// What both examples need beside posenc.
+// What the examples need beside posenc.
 #pragma once
 
 #include <cuda_runtime.h>

@@ -73,6 +73,9 @@ class Mirror {
     return bytes;
   }
 
+  // The same of the host.
+  [[nodiscard]] Bytes host_bytes() const { return {host_.begin() + static_cast<std::ptrdiff_t>(start_), host_.end()}; }
+
   // Every byte counts: values, the gaps between them, and the guards.
   [[nodiscard]] ::testing::AssertionResult is_same_on_both() const {
     Bytes found(host_.size());

@@ -61,30 +61,59 @@ inline Head last_head(const MirroredCache& mirrored, const Bytes& bytes, std::in
   return head;
 }
 
-// Whether `after` is within the promised 1e-6 * magnitude of `before` rotated exactly, and then rounded once.
-inline ::testing::AssertionResult is_rotated(const Head& after, const Head& before, const Rope& rope,
-                                             const Lists& positions, std::int64_t token, double magnitude) {
+inline Exact rotate_exactly(const Exact& head, const Rope& rope, const Lists& positions, std::int64_t token,
+                            double magnitude) {
   const std::size_t pairs = rope.trained_frequencies().size();
   const Reference reference{trained_frequencies(rope.dim(), Ropes::base), magnitude,
                             rope.layout().pairing == Pairing::interleaved,
-                            rope.layout().placement == Placement::back ? before.values.size() - 2 * pairs : 0};
+                            rope.layout().placement == Placement::back ? head.size() - 2 * pairs : 0};
   Exact position_of_pair;
   for (std::size_t pair = 0; pair < pairs; ++pair) {
     const auto axis = static_cast<std::size_t>(positions.axes().size() == 1 ? 0 : rope.axes().axis_of_pair[pair]);
     position_of_pair.push_back(static_cast<long double>(positions.axes()[axis][static_cast<std::size_t>(token)]));
   }
-  const Exact exact = reference.rotate(before.values, position_of_pair);
+  return reference.rotate(head, position_of_pair);
+}
 
-  // Half a step, relative to a normal value and then among the subnormals.
+// Relative to a normal value, and then among the subnormals.
+inline long double half_a_step(Format format, long double value, double scale) {
   constexpr double relative[] = {0, 0x1p-11, 0x1p-8, 0x1p-4, 0x1p-3};
   constexpr double least[] = {0, 0x1p-25, 0, 0x1p-10, 0x1p-17};
-  const auto format = static_cast<std::size_t>(after.format);
+  const auto index = static_cast<std::size_t>(format);
+  return relative[index] * std::abs(value) + least[index] * scale;
+}
+
+// Whether `found` is within `bound` of `exact`, and then rounded once.
+inline ::testing::AssertionResult is_rounded(const Head& found, const Exact& exact, double bound) {
   for (std::size_t channel = 0; channel < exact.size(); ++channel) {
-    const long double allowed =
-        1e-6 * magnitude + relative[format] * std::abs(exact[channel]) + least[format] * after.scale;
-    if (std::abs(after.values[channel] - exact[channel]) <= allowed) continue;
-    return ::testing::AssertionFailure() << "channel " << channel << " of token " << token << " is "
-                                         << after.values[channel] << ", and not " << exact[channel];
+    if (std::abs(found.values[channel] - exact[channel]) <=
+        bound + half_a_step(found.format, exact[channel], found.scale))
+      continue;
+    return ::testing::AssertionFailure() << "channel " << channel << " is " << found.values[channel] << ", and not "
+                                         << exact[channel];
+  }
+  return ::testing::AssertionSuccess();
+}
+
+// To the promised 1e-6 * magnitude.
+inline ::testing::AssertionResult is_rotated(const Head& after, const Head& before, const Rope& rope,
+                                             const Lists& positions, std::int64_t token, double magnitude) {
+  return is_rounded(after, rotate_exactly(before.values, rope, positions, token, magnitude), 1e-6 * magnitude)
+         << ", in token " << token;
+}
+
+// Whether no two values are further apart than `bound` and one step of the format.
+inline ::testing::AssertionResult is_near_on_both(const Mirror& memory, Format format, double bound) {
+  const Bytes on_gpu = memory.download();
+  const Bytes on_cpu = memory.host_bytes();
+  for (std::int64_t offset = 0; offset < std::ssize(on_gpu); offset += size_in(format)) {
+    if (std::memcmp(on_gpu.data() + offset, on_cpu.data() + offset, static_cast<std::size_t>(size_in(format))) == 0)
+      continue;
+    const double found = value_at(format, on_gpu, offset);
+    const double expected = value_at(format, on_cpu, offset);
+    if (std::abs(found - expected) <= bound + 2 * half_a_step(format, expected, 1)) continue;
+    return ::testing::AssertionFailure() << "at byte " << offset << ", the GPU has " << found << " and the CPU "
+                                         << expected;
   }
   return ::testing::AssertionSuccess();
 }

@@ -7,7 +7,7 @@
 
 namespace posenc::testing {
 
-static_assert(std::is_trivially_copyable_v<cuda::RopeView> && sizeof(cuda::RopeView) <= 32);
+static_assert(std::is_trivially_copyable_v<cuda::RopeView> && sizeof(cuda::RopeView) <= 40);
 
 // A block is a token, and a thread is a pair.
 __global__ void view_kernel(cuda::RopeView rope, const std::int64_t* coordinates, float* data, int heads, int dim) {
@@ -52,8 +52,8 @@ Status gpu_apply(const cuda::Rope& rope, const cuda::DevicePositions& positions,
 }
 
 Status gpu_shift(const cuda::Rope& rope, const cuda::DevicePositions& deltas, const detail::View& keys,
-                 const Queue& queue) {
-  return with_heads(keys, [&](auto typed) { return rope.shift(deltas, typed, queue.stream, queue.flag); });
+                 const Queue& queue, const Norm& norm) {
+  return with_heads(keys, [&](auto typed) { return rope.shift(deltas, typed, queue.stream, queue.flag, norm); });
 }
 
 Status gpu_shift(const cuda::Rope& rope, std::int64_t delta, const detail::View& keys, const Queue& queue) {
@@ -68,6 +68,51 @@ Status gpu_shift(const cuda::Rope& rope, const cuda::DevicePositions& deltas, co
 Status gpu_shift(const cuda::Rope& rope, std::int64_t delta, const Cache& keys, const cuda::DeviceList& slot_list,
                  const Queue& queue) {
   return rope.shift(delta, keys, slot_list, queue.stream, queue.flag);
+}
+
+Status gpu_apply_into(const cuda::Rope& rope, const cuda::DevicePositions& positions, const detail::View& source,
+                      const Cache& cache, const cuda::DeviceList& slot_list, const Queue& queue) {
+  return with_heads(source, [&](auto typed) {
+    return rope.apply_into(positions, typed, cache, slot_list, queue.stream, queue.flag);
+  });
+}
+
+Status gpu_transpose(const cuda::Rope& rope, const cuda::DevicePositions& positions, const detail::View& heads,
+                     const Queue& queue) {
+  return with_heads(heads, [&](auto typed) { return rope.transpose(positions, typed, queue.stream, queue.flag); });
+}
+
+Status gpu_rescale(const cuda::Rope& from, const cuda::Rope& to, const cuda::DevicePositions& positions,
+                   const detail::View& keys, const Queue& queue) {
+  return with_heads(keys,
+                    [&](auto typed) { return cuda::rescale(from, to, positions, typed, queue.stream, queue.flag); });
+}
+
+Status gpu_rescale(const cuda::Rope& from, const cuda::Rope& to, const cuda::DevicePositions& positions,
+                   const Cache& keys, const cuda::DeviceList& slot_list, const Queue& queue) {
+  return cuda::rescale(from, to, positions, keys, slot_list, queue.stream, queue.flag);
+}
+
+Status gpu_apply(const cuda::Rope& rope, const cuda::DevicePositions& positions, const AnyQkv& qkv,
+                 const cuda::DeviceList& slot_list, const Queue& queue) {
+  return with_qkv<cuda::Qkv>(qkv, slot_list,
+                             [&](const auto& typed) { return rope.apply(positions, typed, queue.stream, queue.flag); });
+}
+
+Status gpu_export_table(const cuda::Rope& rope, const cuda::DevicePositions& positions, const detail::View& table,
+                        const Queue& queue) {
+  return with_table(
+      table, [&](const auto& typed) { return cuda::export_table(rope, positions, typed, queue.stream, queue.flag); });
+}
+
+Status gpu_rotate(const detail::View& table, const cuda::DevicePositions* positions, const Rope& like,
+                  const AnyQkv& qkv, const cuda::DeviceList& slot_list, const Queue& queue) {
+  return with_table(table, [&](const auto& rows) {
+    return with_qkv<cuda::Qkv>(qkv, slot_list, [&](const auto& typed) {
+      if (positions == nullptr) return cuda::rotate(rows, like.layout(), typed, queue.stream, queue.flag);
+      return cuda::rotate(rows, *positions, like.layout(), typed, queue.stream, queue.flag, like.axes());
+    });
+  });
 }
 
 }  // namespace posenc::testing

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <posenc/cuda/rope.cuh>
+#include <posenc/cuda/table.cuh>
+
+#include "typed_heads.hpp"
 
 namespace posenc::testing {
 
@@ -19,12 +21,28 @@ Status gpu_apply(const cuda::Rope& rope, const cuda::DevicePositions& positions,
 Status gpu_apply_into(const cuda::Rope& rope, const cuda::DevicePositions& positions, const detail::View& source,
                       const Cache& cache, const cuda::DeviceList& slot_list, const Queue& queue);
 Status gpu_shift(const cuda::Rope& rope, const cuda::DevicePositions& deltas, const detail::View& keys,
-                 const Queue& queue);
+                 const Queue& queue, const Norm& norm = {});
 Status gpu_shift(const cuda::Rope& rope, std::int64_t delta, const detail::View& keys, const Queue& queue);
 Status gpu_shift(const cuda::Rope& rope, const cuda::DevicePositions& deltas, const Cache& keys,
                  const cuda::DeviceList& slot_list, const Queue& queue);
 Status gpu_shift(const cuda::Rope& rope, std::int64_t delta, const Cache& keys, const cuda::DeviceList& slot_list,
                  const Queue& queue);
+
+Status gpu_transpose(const cuda::Rope& rope, const cuda::DevicePositions& positions, const detail::View& heads,
+                     const Queue& queue);
+Status gpu_rescale(const cuda::Rope& from, const cuda::Rope& to, const cuda::DevicePositions& positions,
+                   const detail::View& keys, const Queue& queue);
+Status gpu_rescale(const cuda::Rope& from, const cuda::Rope& to, const cuda::DevicePositions& positions,
+                   const Cache& keys, const cuda::DeviceList& slot_list, const Queue& queue);
+
+Status gpu_apply(const cuda::Rope& rope, const cuda::DevicePositions& positions, const AnyQkv& qkv,
+                 const cuda::DeviceList& slot_list, const Queue& queue);
+
+// A table is a view whose rows are the cosines and then the sines. Without positions, it has a row for each token.
+Status gpu_export_table(const cuda::Rope& rope, const cuda::DevicePositions& positions, const detail::View& table,
+                        const Queue& queue);
+Status gpu_rotate(const detail::View& table, const cuda::DevicePositions* positions, const Rope& like,
+                  const AnyQkv& qkv, const cuda::DeviceList& slot_list, const Queue& queue);
 
 // Rotates packed f32 heads in a kernel of the tests' own, through RopeView. `coordinates` is [axes, tokens].
 cudaError_t gpu_apply_through_view(const cuda::RopeView& rope, const std::int64_t* coordinates,

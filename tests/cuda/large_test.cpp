@@ -40,7 +40,10 @@ INSTANTIATE_TEST_SUITE_P(On, Large, ::testing::Bool(), name_of_way);
 
 TEST_P(Large, MoreThan2To31Elements) { check_ends((1 << 24) + 2, 0); }
 
-TEST_P(Large, MoreThan2To32Threads) { check_ends((1 << 26) + 2, 2); }
+TEST_P(Large, MoreThan2To32Threads) {
+  most_launches = 3;
+  check_ends((1 << 27) + 2, 2);
+}
 
 TEST_P(Large, ASlotBeyond2To32) {
   constexpr std::int64_t pages = (1 << 28) + 1;

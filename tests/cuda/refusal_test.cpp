@@ -51,22 +51,44 @@ TEST_P(BadToken, IsLeftUnwrittenAndReported) {
                         {plain, 0, 0, INT64_MAX, "slot is past the end"}};
   const cuda::ErrorFlag flag = cuda::ErrorFlag::create().value();
   for (const Case& bad : cases) {
-    for (const cuda::ErrorFlag* const given : {&flag, static_cast<const cuda::ErrorFlag*>(nullptr)}) {
-      const Ropes ropes(bad.rope);
-      const MirroredHeads source(Format::f32, {3, 2, 24});
-      const MirroredCache cache({.format = Format::f16, .pages = 2, .page_size = 4, .heads = 2, .dim = 24});
-      const Lists positions({{bad.good_position, bad.position, 3}});
-      const Lists slot_list({{7, bad.slot, 0}});
-      ASSERT_TRUE(succeeds(
-          cpu_apply_into(ropes.cpu, Numbers{bad.good_position, 0, 3}, source.cpu, cache.cpu, Numbers{7, -1, 0})));
+    const Ropes ropes(bad.rope);
+    const MirroredHeads source(Format::f32, {3, 2, 24});
+    const MirroredCache cache({.format = Format::f16, .pages = 2, .page_size = 4, .heads = 2, .dim = 24});
+    const Lists positions({{bad.good_position, bad.position, 3}});
+    const Lists slot_list({{7, bad.slot, 0}});
+    ASSERT_TRUE(succeeds(
+        cpu_apply_into(ropes.cpu, Numbers{bad.good_position, 0, 3}, source.cpu, cache.cpu, Numbers{7, -1, 0})));
+    ASSERT_TRUE(succeeds(run([&](const Queue& on) {
+      return gpu_apply_into(ropes.gpu, positions.gpu(), source.gpu, cache.gpu, slot_list.list(), {on.stream, &flag});
+    })));
+    EXPECT_TRUE(cache.memory.is_same_on_both());
+    EXPECT_TRUE(refused(flag.check(queue.stream), {"token 1 was not written", bad.cause}));
+    EXPECT_TRUE(succeeds(flag.check(queue.stream)));
+
+    if (bad.slot == 1) continue;
+    const Lists source_slot({Numbers{bad.slot}});
+    ASSERT_TRUE(succeeds(run([&](const Queue& on) {
+      return gpu_shift(ropes.gpu, Range{1, 1}, cache.gpu, source_slot.list(), {on.stream, &flag});
+    })));
+    EXPECT_TRUE(cache.memory.is_same_on_both());
+    EXPECT_TRUE(refused(flag.check(queue.stream), {"token 0 was not written", bad.cause}));
+  }
+}
+
+TEST_P(BadToken, AScaleThatWasNeverFilledIsReported) {
+  const cuda::ErrorFlag flag = cuda::ErrorFlag::create().value();
+  const Ropes ropes(16);
+  queue.flag = &flag;
+  for (const std::int64_t misalignment : {0, 1}) {
+    const MirroredHeads source(Format::f32, {1, 2, 16}, misalignment);
+    MirroredCache cache({.format = Format::f8_e4m3, .page_size = 1, .heads = 2, .dim = 16}, true);
+    for (const float scale : {0.0F, -1.0F, static_cast<float>(infinity), static_cast<float>(not_a_number)}) {
+      cache.scales.host<float>()[1] = scale;
+      cache.scales.upload();
       ASSERT_TRUE(succeeds(run([&](const Queue& on) {
-        return gpu_apply_into(ropes.gpu, positions.gpu(), source.gpu, cache.gpu, slot_list.list(), {on.stream, given});
+        return gpu_apply_into(ropes.gpu, Range{0, 1}, source.gpu, cache.gpu, Range{0, 1}, on);
       })));
-      EXPECT_TRUE(cache.memory.is_same_on_both());
-      if (given != nullptr) {
-        EXPECT_TRUE(refused(flag.check(queue.stream), {"token 1 was not written", bad.cause}));
-      }
-      EXPECT_TRUE(succeeds(flag.check(queue.stream)));
+      EXPECT_TRUE(refused(flag.check(queue.stream), {"token 0", "head_scales"}));
     }
   }
 }
@@ -164,15 +186,17 @@ TEST_F(Refusal, BadCaches) {
   };
   EXPECT_TRUE(refused(store_with(&Cache::format, Format::q8_0), {"q8_0", "on a GPU"}));
   EXPECT_TRUE(refused(store_with(&Cache::format, Format::i8), {"i8", "on a GPU"}));
+  EXPECT_TRUE(refused(store_with(&Cache::format, Format::q4_0), {"q4_0", "on a GPU"}));
+  EXPECT_TRUE(refused(store_with(&Cache::hadamard, 32), {"Hadamard", "only the CPU"}));
   EXPECT_TRUE(refused(store_with(&Cache::scale, 2.0F), {"only the fp8 formats"}));
-  EXPECT_TRUE(refused(store_with(&Cache::dim, 30), {"narrower"}));
+  EXPECT_TRUE(refused(store_with(&Cache::dim, 30), {"dim 32", "dim 30"}));
   EXPECT_TRUE(refused(store_with(&Cache::heads, 2), {"1 heads", "has 2"}));
   EXPECT_TRUE(refused(store_with(&Cache::data, nullptr), {"null"}));
   EXPECT_TRUE(refused(store_with(&Cache::data, source.gpu.data), {"overlap"}));
   EXPECT_TRUE(refused(store_with(&Cache::data, good.memory.device() + 1), {"not aligned"}));
   EXPECT_TRUE(refused(store_with(&Cache::row_stride_bytes, 65), {"not aligned"}));
   EXPECT_TRUE(refused(store_with(&Cache::pages, 1, {3, 2}), {"past the end"}));
-  EXPECT_TRUE(refused(store_with(&Cache::pages, 1, {0, 3}), {"2 positions", "3 slots"}));
+  EXPECT_TRUE(refused(store_with(&Cache::pages, 1, {0, 3}), {"2 tokens", "3 slots"}));
   EXPECT_TRUE(refused(gpu_apply_into(ropes.gpu, Range{0, 3}, source.gpu, good.gpu, Range{0, 3}, queue), {"2 tokens"}));
   require(cudaStreamSynchronize(queue.stream));
   EXPECT_TRUE(good.memory.is_same_on_both());
@@ -196,7 +220,7 @@ TEST_F(Refusal, HostMemoryAndSplitValues) {
   EXPECT_TRUE(refused(gpu_apply_into(ropes.gpu, two, heads.cpu, cache.gpu, two, queue), {"source", "host memory"}));
   EXPECT_TRUE(refused(gpu_shift(ropes.gpu, two, cache.gpu, host_list, queue), {"slots", "host memory"}));
   EXPECT_TRUE(refused(gpu_shift(ropes.gpu, two, host_scales, two, queue), {"head_scales", "host memory"}));
-  EXPECT_TRUE(refused(gpu_shift(ropes.gpu, two, host_data, two, queue), {"cache.data", "host memory"}));
+  EXPECT_TRUE(refused(gpu_shift(ropes.gpu, two, host_data, two, queue), {"the cache", "host memory"}));
 
   detail::View split = heads.gpu;
   split.data += 2;

@@ -8,62 +8,58 @@
 #include "posenc/core/detail/view.hpp"
 #include "posenc/core/limits.hpp"
 #include "posenc/core/positions.hpp"
-#include "posenc/cuda/detail/job.hpp"
+#include "posenc/core/slots.hpp"
 
 namespace posenc {
 namespace detail::gpu {
-
 struct ListAccess;
-
-// Indices as the caller gave them.
-struct List {
-  Indices indices{};
-  std::int64_t count = 0;
-  bool is_range = true;
-};
-
-}  // namespace detail::gpu
+}
 
 namespace cuda {
+
+class DevicePositions;
 
 /// One integer per token, for a kernel to read: a Range, or a borrowed array of int32_t or int64_t in device memory.
 /// An array is read when the kernel runs, so a captured graph sees the values of each replay.
 class DeviceList {
  public:
-  POSENC_ISA_TAG DeviceList(const Range& range) noexcept : list_{{.first = range.first, .step = 1}, range.count} {}
+  /// No tokens.
+  DeviceList() noexcept = default;
+
+  POSENC_ISA_TAG DeviceList(const Range& range) noexcept : list_{.size = range.count, .first = range.first} {}
 
   /// Token t has device_data[t * stride].
   template <detail::Index T>
   POSENC_ISA_TAG explicit DeviceList(const T* device_data, std::int64_t count, std::int64_t stride = 1) noexcept
-      : list_{{.list = reinterpret_cast<const std::byte*>(device_data),
-               .step = detail::saturating_product(stride, detail::size_of<T>),
-               .wide = sizeof(T) == 8},
-              count,
-              false} {}
+      : list_{.data = reinterpret_cast<const std::byte*>(device_data),
+              .size = count,
+              .item_bytes = sizeof(T),
+              .stride_bytes = detail::saturating_product(stride, detail::size_of<T>)} {}
 
   // The compiler quotes the line of a deleted function, and so gives the rule.
   template <detail::AnyList HostList>
   DeviceList(const HostList&) = delete;  // Copy it to the GPU, and pass posenc::cuda::DeviceList(pointer, count).
 
  private:
+  friend class DevicePositions;
   friend struct detail::gpu::ListAccess;
 
-  detail::gpu::List list_;
+  detail::IndexArray list_;
 };
 
 /// The position of each token. Calls take a Range, a DeviceList, or two to four of them in braces, one for each axis:
 /// {time, height, width}. Positions are whole numbers within ±2^31.
 class DevicePositions {
  public:
-  POSENC_ISA_TAG DevicePositions(const Range& range) noexcept : lists_{range, none, none, none} {}
-  POSENC_ISA_TAG DevicePositions(const DeviceList& list) noexcept : lists_{list, none, none, none} {}
+  POSENC_ISA_TAG DevicePositions(const Range& range) noexcept : DevicePositions(DeviceList(range)) {}
+  POSENC_ISA_TAG DevicePositions(const DeviceList& list) noexcept : lists_{list.list_} {}
   POSENC_ISA_TAG DevicePositions(const DeviceList& a, const DeviceList& b) noexcept
-      : lists_{a, b, none, none}, axes_(2) {}
+      : lists_{a.list_, b.list_}, axes_(2) {}
   POSENC_ISA_TAG DevicePositions(const DeviceList& a, const DeviceList& b, const DeviceList& c) noexcept
-      : lists_{a, b, c, none}, axes_(3) {}
+      : lists_{a.list_, b.list_, c.list_}, axes_(3) {}
   POSENC_ISA_TAG DevicePositions(const DeviceList& a, const DeviceList& b, const DeviceList& c,
                                  const DeviceList& d) noexcept
-      : lists_{a, b, c, d}, axes_(4) {}
+      : lists_{a.list_, b.list_, c.list_, d.list_}, axes_(4) {}
 
   template <detail::AnyList HostList>
   DevicePositions(const HostList&) = delete;  // Copy it to the GPU, and pass posenc::cuda::DeviceList(pointer, count).
@@ -71,9 +67,7 @@ class DevicePositions {
  private:
   friend struct detail::gpu::ListAccess;
 
-  static constexpr Range none{};
-
-  std::array<DeviceList, max_axes> lists_;
+  std::array<detail::IndexArray, max_axes> lists_;
   std::size_t axes_ = 1;
 };
 
@@ -82,8 +76,8 @@ class DevicePositions {
 namespace detail::gpu {
 
 struct ListAccess {
-  static const List& of(const cuda::DeviceList& list) noexcept { return list.list_; }
-  static std::span<const cuda::DeviceList> axes_of(const cuda::DevicePositions& positions) noexcept {
+  static const IndexArray& of(const cuda::DeviceList& list) noexcept { return list.list_; }
+  static std::span<const IndexArray> axes_of(const cuda::DevicePositions& positions) noexcept {
     return {positions.lists_.data(), positions.axes_};
   }
 };

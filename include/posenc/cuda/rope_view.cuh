@@ -34,15 +34,20 @@ class RopeView {
 
   /// With several axes, the coordinate that is this pair's position. Otherwise 0.
   [[nodiscard]] POSENC_DEVICE int axis(int pair) const noexcept {
-    return static_cast<int>(detail::gpu::load_rates<1>(rates_, detail::gpu::Rates::axis, pair).words[0]);
+    detail::gpu::PairRates<1> rates;
+    rates.read(rates_, static_cast<unsigned>(pair), true);
+    return static_cast<int>(rates.axis(0));
   }
 
   /// magnitude * (cos, sin) of position * frequency[pair]. A position that is not accepted gives no useful angle.
   [[nodiscard]] POSENC_DEVICE float2 cos_sin(std::int64_t position, int pair) const noexcept {
-    detail::gpu::Coordinates coordinates{};
-    detail::gpu::set_coordinate(coordinates, 0, position);
-    detail::CosSin<float> angle{};
-    detail::gpu::fill_angles<1>(rates_, coordinates, false, pair, &angle);
+    detail::gpu::Coordinates coordinates;
+    detail::gpu::PairRates<1> rates;
+    unsigned phase = 0;
+    coordinates.set(0, position);
+    rates.read(rates_, static_cast<unsigned>(pair), false);
+    rates.phases(rates_, static_cast<unsigned>(pair), coordinates, &phase);
+    const detail::CosSin<float> angle = detail::gpu::angle_of(phase, magnitude_, magnitude_);
     return {angle.cos, angle.sin};
   }
 
@@ -58,6 +63,7 @@ class RopeView {
 
   detail::gpu::Rates rates_{};
   std::int64_t last_position_ = max_position;
+  float magnitude_ = 1;
   int pairs_ = 0;
   Layout layout_{};
 };

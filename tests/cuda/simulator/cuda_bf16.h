@@ -8,15 +8,8 @@
 struct __nv_bfloat16 {
   std::uint16_t bits;
 };
-struct __nv_bfloat162 {
-  std::uint16_t x, y;
-};
 
-inline __nv_bfloat16 __ushort_as_bfloat16(std::uint16_t bits) { return {bits}; }
 inline __nv_bfloat16 __float2bfloat16(float value) { return {posenc::BFloat16(value).bits()}; }
 inline float __bfloat162float(__nv_bfloat16 value) {
   return static_cast<float>(posenc::BFloat16::from_bits(value.bits));
-}
-inline __nv_bfloat162 __float22bfloat162_rn(float2 two) {
-  return {__float2bfloat16(two.x).bits, __float2bfloat16(two.y).bits};
 }

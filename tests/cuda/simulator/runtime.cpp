@@ -3,8 +3,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdio>
-#include <cstdlib>
 #include <cstring>
 #include <functional>
 #include <utility>
@@ -28,38 +26,19 @@ struct CUstream_st {
 namespace posenc::simulator {
 namespace {
 
-struct Allocation {
-  std::byte* data;
-  std::size_t size;
-  cudaMemoryType type;
-};
-
-std::vector<Allocation> live_allocations;
 CUstream_st default_stream;
 CUstream_st thread_stream;
 cudaStream_t captured_stream = nullptr;
 cudaGraph_t captured_graph = nullptr;
+cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
 cudaError_t last_error = cudaSuccess;
 
 cudaError_t record(cudaError_t error) { return error == cudaSuccess ? error : last_error = error; }
 
 cudaError_t refuse_if_capturing() {
-  if (captured_graph == nullptr) return cudaSuccess;
+  if (captured_graph == nullptr || capture_mode == cudaStreamCaptureModeRelaxed) return cudaSuccess;
   captured_graph->spoilt = true;
   return record(cudaErrorStreamCaptureUnsupported);
-}
-
-[[noreturn]] void fault(const char* what) {
-  std::fprintf(stderr, "%s, in block %u and thread %u\n", what, blockIdx.x, threadIdx.x);
-  std::abort();
-}
-
-const Allocation* allocation_with(const void* address, std::size_t size) {
-  for (const Allocation& allocation : live_allocations) {
-    const auto offset = reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(allocation.data);
-    if (offset < allocation.size && size <= allocation.size - offset) return &allocation;
-  }
-  return nullptr;
 }
 
 void protect_device_memory(int protection) {
@@ -74,7 +53,9 @@ cudaError_t allocate(void** data, std::size_t size, cudaMemoryType type) {
   *data = mmap(nullptr, size, type == cudaMemoryTypeDevice ? PROT_NONE : PROT_READ | PROT_WRITE,
                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (*data == MAP_FAILED) return record(cudaErrorMemoryAllocation);
-  live_allocations.push_back({static_cast<std::byte*>(*data), size, type});
+  // Of all that runs here, only posenc allocates in the relaxed mode.
+  live_allocations.push_back(
+      {static_cast<char*>(*data), size, type, machine.current_device, capture_mode == cudaStreamCaptureModeRelaxed});
   return cudaSuccess;
 }
 
@@ -84,29 +65,9 @@ cudaError_t enqueue(cudaStream_t stream, Task task) {
   return cudaSuccess;
 }
 
-void run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& thread, bool backwards) {
-  constexpr unsigned most_blocks = 1 << 20;
-  constexpr unsigned at_each_end = 64;
-  gridDim = config.gridDim;
-  blockDim = config.blockDim;
-  for (unsigned block = 0; block < gridDim.x; ++block) {
-    if (gridDim.x > most_blocks && block == at_each_end) block = gridDim.x - at_each_end;
-    blockIdx.x = backwards ? gridDim.x - 1 - block : block;
-    for (unsigned index = 0; index < blockDim.x; ++index) {
-      threadIdx.x = backwards ? blockDim.x - 1 - index : index;
-      thread();
-    }
-  }
-}
-
 }  // namespace
 
-void check_access(const std::byte* address, std::size_t size, Use use) {
-  if (reinterpret_cast<std::uintptr_t>(address) % size != 0) fault("a misaligned address");
-  if (allocation_with(address, size) == nullptr) fault("an address outside device memory");
-  if (machine.trace == nullptr) return;
-  machine.trace->push_back({std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x, address, size, use});
-}
+int compiled_architecture() { return machine.architecture; }
 
 cudaError_t check_launch(const cudaLaunchConfig_t& config) {
   if (machine.launch_error != cudaSuccess) return record(machine.launch_error);
@@ -117,13 +78,19 @@ cudaError_t check_launch(const cudaLaunchConfig_t& config) {
 }
 
 cudaError_t launch(const cudaLaunchConfig_t& config, const std::function<void()>& thread) {
-  return enqueue(config.stream, [=](bool backwards) { run_grid(config, thread, backwards); });
+  const bool overlaps = config.numAttrs == 1 &&
+                        config.attrs->id == cudaLaunchAttributeProgrammaticStreamSerialization &&
+                        config.attrs->val.programmaticStreamSerializationAllowed != 0;
+  machine.launches.push_back({config.gridDim.x, config.stream, overlaps});
+  return enqueue(config.stream,
+                 [=](bool backwards) { run_grid(config.gridDim.x, config.blockDim.x, overlaps, backwards, thread); });
 }
 
 }  // namespace posenc::simulator
 
 namespace simulator = posenc::simulator;
 
+CUstream_st* const cudaStreamLegacy = &simulator::default_stream;
 CUstream_st* const cudaStreamPerThread = &simulator::thread_stream;
 
 const char* cudaGetErrorName(cudaError_t error) {
@@ -133,7 +100,8 @@ const char* cudaGetErrorName(cudaError_t error) {
                                    "cudaErrorInsufficientDriver",
                                    "cudaErrorNoDevice",
                                    "cudaErrorNoKernelImageForDevice",
-                                   "cudaErrorStreamCaptureUnsupported"};
+                                   "cudaErrorStreamCaptureUnsupported",
+                                   "cudaErrorAssert"};
   return names[error];
 }
 const char* cudaGetErrorString(cudaError_t /*error*/) { return "a simulated error"; }
@@ -147,12 +115,6 @@ cudaError_t cudaGetDevice(int* device) {
 cudaError_t cudaGetDeviceCount(int* count) {
   *count = 1;
   return simulator::record(simulator::machine.device_error);
-}
-
-cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*device*/) {
-  *value = attribute == cudaDevAttrMultiProcessorCount ? simulator::machine.multiprocessors
-                                                       : simulator::machine.threads_per_multiprocessor;
-  return cudaSuccess;
 }
 
 cudaError_t cudaMalloc(void** data, std::size_t size) { return simulator::allocate(data, size, cudaMemoryTypeDevice); }
@@ -171,7 +133,11 @@ cudaError_t cudaFree(void* data) {
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* data) {
   const simulator::Allocation* const allocation = simulator::allocation_with(data, 1);
-  attributes->type = allocation == nullptr ? cudaMemoryTypeUnregistered : allocation->type;
+  *attributes = {cudaMemoryTypeUnregistered, -1, nullptr};
+  if (allocation == nullptr) return cudaSuccess;
+  const bool reached = allocation->device == simulator::machine.current_device || simulator::machine.peer_access ||
+                       allocation->type == cudaMemoryTypeManaged;
+  *attributes = {allocation->type, allocation->device, reached ? data : nullptr};
   return cudaSuccess;
 }
 
@@ -203,6 +169,11 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
     task(false);
   }
   simulator::protect_device_memory(PROT_NONE);
+  return simulator::machine.assertion.empty() ? cudaSuccess : simulator::record(cudaErrorAssert);
+}
+
+cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
+  std::swap(*mode, simulator::capture_mode);
   return cudaSuccess;
 }
 

@@ -1,86 +1,111 @@
 // From a token's coordinates to the angles of a few neighbouring pairs, by the steps of the CPU's AngleKernel.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-
 #include "posenc/core/detail/phase.hpp"
-#include "posenc/core/limits.hpp"
 #include "posenc/cuda/detail/instructions.cuh"
 #include "posenc/cuda/detail/job.hpp"
-#include "posenc/cuda/detail/vectors.cuh"
+#include "posenc/cuda/detail/runs.cuh"
 
 namespace posenc::detail::gpu {
 
-// Position 2^31 fits no int32_t. As on the CPU, it counts as 2^31 - 1 and a whole token of ticks.
 struct Coordinates {
-  std::uint32_t whole[max_axes];
-  std::uint32_t at_limit;  // A bit for each axis.
+  u32 whole[axis_count]{};
+  u32 at_limit = 0;  // A bit for each axis whose position is 2^31, which fits no signed word.
+
+  POSENC_DEVICE void set(u32 axis, i64 position) noexcept {
+    whole[axis] = static_cast<u32>(position);
+    if (position == i64{1} << 31) at_limit |= 1U << axis;
+  }
+
+  // An index that is not a constant would put the array in local memory.
+  [[nodiscard]] POSENC_DEVICE u32 on(u32 axis) const noexcept {
+    u32 found = whole[0];
+    POSENC_DEVICE_UNROLL
+    for (u32 other = 1; other < axis_count; ++other) {
+      const u32 candidate = whole[other];
+      if (axis == other) found = candidate;
+    }
+    return found;
+  }
 };
 
-POSENC_DEVICE void set_coordinate(Coordinates& coordinates, int axis, std::int64_t position) noexcept {
-  const std::uint32_t at_limit = position == max_position ? 1 : 0;
-  coordinates.whole[axis] = static_cast<std::uint32_t>(position) - at_limit;
-  coordinates.at_limit |= at_limit << axis;
-}
+// The rates of up to four pairs, from a multiple of `count` on.
+template <u32 count>
+struct PairRates {
+  Words<8 * count> steps;
+  Words<count> axes;
 
-// An index that is not a constant would put the array in local memory.
-POSENC_DEVICE std::uint32_t whole_on(const Coordinates& coordinates, std::uint32_t axis) noexcept {
-  std::uint32_t whole = coordinates.whole[0];
-  POSENC_DEVICE_UNROLL
-  for (std::uint32_t other = 1; other < max_axes; ++other) {
-    const std::uint32_t candidate = coordinates.whole[other];
-    if (axis == other) whole = candidate;
+  POSENC_DEVICE void read(const Rates& rates, u32 first, bool several_axes) noexcept {
+    steps.read(rates.data + 8 * first);
+    if (several_axes) axes.read(rates.data + (12 * rates.row_size + first));
   }
-  return whole;
-}
 
-// `first` is a multiple of `count`.
-template <int count>
-POSENC_DEVICE Vector<4 * count> load_rates(const Rates& rates, Rates::Row row, int first) noexcept {
-  constexpr int step = count < 4 ? count : 4;
-  const std::byte* const address = rates.table + std::int64_t{4} * (row * rates.row_size + first);
-  Vector<4 * count> all;
-  POSENC_DEVICE_UNROLL
-  for (int done = 0; done < count; done += step) {
-    const Vector<4 * step> some = load_vector<4 * step, true>(address + std::int64_t{4} * done);
-    POSENC_DEVICE_UNROLL
-    for (int i = 0; i < step; ++i) all.words[done + i] = some.words[i];
-  }
-  return all;
-}
+  [[nodiscard]] POSENC_DEVICE u32 axis(u32 pair) const noexcept { return axes.at[0] >> 8 * pair & 0xFF; }
 
-// Sets the angles of `count` pairs from `first` on, with the gain.
-template <int count>
-POSENC_DEVICE void fill_angles(const Rates& rates, const Coordinates& coordinates, bool several_axes, int first,
-                               CosSin<float>* angles) noexcept {
-  const Vector<4 * count> coarse = load_rates<count>(rates, Rates::coarse, first);
-  const Vector<4 * count> fine = load_rates<count>(rates, Rates::fine, first);
-  std::uint32_t phases[count];
-  if (!several_axes && coordinates.at_limit == 0) {
+  POSENC_DEVICE void phases(const Rates& rates, u32 first, const Coordinates& at, u32* results) const noexcept {
     POSENC_DEVICE_UNROLL
-    for (int i = 0; i < count; ++i) {
-      phases[i] = phase_at<Math>(coordinates.whole[0], coarse.words[i], Math::from_bits(fine.words[i]));
+    for (u32 i = 0; i < count; ++i) {
+      results[i] = phase_at<Math>(at.on(axis(i)), steps.at[2 * i], Math::from_bits(steps.at[2 * i + 1]));
     }
-  } else {
-    const Vector<4 * count> axes = load_rates<count>(rates, Rates::axis, first);
+    if (at.at_limit == 0) return;
+    Words<4 * count> last;
+    last.read(rates.data + (8 * rates.row_size + 4 * first));
     POSENC_DEVICE_UNROLL
-    for (int i = 0; i < count; ++i) {
-      const std::uint32_t axis = several_axes ? axes.words[i] : 0;
-      phases[i] = phase_at<Math>(whole_on(coordinates, axis), coarse.words[i], Math::from_bits(fine.words[i]));
-      if (((coordinates.at_limit >> axis) & 1) != 0) {
-        phases[i] +=
-            phase_of_fraction<Math>(static_cast<std::uint32_t>(ticks_per_token), 0.0F,
-                                    load_rates<1>(rates, Rates::tick_coarse, first + i).words[0],
-                                    Math::from_bits(load_rates<1>(rates, Rates::tick_fine, first + i).words[0]));
-      }
+    for (u32 i = 0; i < count; ++i) {
+      if ((at.at_limit >> axis(i) & 1) != 0) results[i] = last.at[i];
     }
   }
-  POSENC_DEVICE_UNROLL
-  for (int i = 0; i < count; ++i) {
-    const CosSin<float> angle = cos_and_sin<Math>(phases[i]);
-    angles[i] = {Math::multiply(angle.cos, rates.gain), Math::multiply(angle.sin, rates.gain)};
-  }
+};
+
+POSENC_DEVICE CosSin<float> angle_of(u32 phase, float cos_gain, float sin_gain) noexcept {
+  const CosSin<float> angle = cos_and_sin<Math>(phase);
+  return {Math::multiply(angle.cos, cos_gain), Math::multiply(angle.sin, sin_gain)};
 }
+
+POSENC_DEVICE bool has_several_axes(const CallShape& call) noexcept { return call.positions[1] != ListKind::none; }
+
+// The angles of `count` pairs from `first` on. With a table and several axes, `count` is 1.
+template <u32 count>
+struct PairAngles {
+  PairRates<count> rates;
+
+  // Only the Rope's own memory, so this may come before the wait.
+  POSENC_DEVICE void read_rates(const Job& job, const CallShape& call, u32 first) noexcept {
+    if (call.angles != AngleSource::table) rates.read(job.rates, first, has_several_axes(call));
+  }
+
+  POSENC_DEVICE void make(const Job& job, const CallShape& call, u32 first, const Coordinates& at,
+                          CosSin<float>* angles) const noexcept {
+    if (call.angles == AngleSource::table) return look_up(job.table, call, first, at, angles);
+    u32 phases[count];
+    rates.phases(job.rates, first, at, phases);
+    if (call.angles == AngleSource::rates_less_old) {
+      PairRates<count> old = rates;
+      u32 old_phases[count];
+      old.read(job.old_rates, first, false);
+      old.phases(job.old_rates, first, at, old_phases);
+      POSENC_DEVICE_UNROLL
+      for (u32 i = 0; i < count; ++i) phases[i] -= old_phases[i];
+    }
+    POSENC_DEVICE_UNROLL
+    for (u32 i = 0; i < count; ++i) angles[i] = angle_of(phases[i], job.cos_gain, job.sin_gain);
+  }
+
+ private:
+  POSENC_DEVICE static void look_up(const TableRows& table, const CallShape& call, u32 first, const Coordinates& at,
+                                    CosSin<float>* angles) noexcept {
+    const u32 row = at.on(count == 1 && has_several_axes(call) ? table.axis_bits[first / 16] >> first % 16 * 2 & 3 : 0);
+    Run<count> cos_run;
+    Run<count> sin_run;
+    cos_run.read(call.table, table.cos + row * table.cos_row_bytes + first * item_bytes(call.table));
+    sin_run.read(call.table, table.sin + row * table.sin_row_bytes + first * item_bytes(call.table));
+    float cosines[count];
+    float sines[count];
+    cos_run.widen(call.table, cosines);
+    sin_run.widen(call.table, sines);
+    POSENC_DEVICE_UNROLL
+    for (u32 i = 0; i < count; ++i) angles[i] = {cosines[i], sines[i]};
+  }
+};
 
 }  // namespace posenc::detail::gpu

@@ -1,106 +1,174 @@
-// What the host checks of a call. Shapes go to the CPU path's own checks; the rest is what only a GPU minds.
+// What only a GPU minds of a call. All else goes to the plan's own checks.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 
-#include "posenc/cache/cache.hpp"
-#include "posenc/cache/detail/cache_checks.hpp"
-#include "posenc/cache/detail/cache_overlap.hpp"
-#include "posenc/cache/detail/slot_checks.hpp"
 #include "posenc/core/positions.hpp"
 #include "posenc/core/status.hpp"
-#include "posenc/cuda/detail/geometry.hpp"
-#include "posenc/cuda/device_list.hpp"
-#include "posenc/rope/detail/operand.hpp"
+#include "posenc/cuda/detail/inputs.hpp"
+#include "posenc/layer/detail/check_plan.hpp"
 #include "posenc/rope/detail/rope_plan.hpp"
+#include "posenc/rope/detail/table_view.hpp"
 
 namespace posenc::detail::gpu {
+
+// Some memory that a kernel reads or writes. A message has `name`, and then `member`.
+struct Pointer {
+  const char* name;
+  const char* member;
+  const void* data;
+  std::int64_t item_bytes;
+  std::int64_t strides = 0;  // The bits of them all.
+};
+
 POSENC_BEGIN_ISA
 
-inline Status check_aligned(const char* name, const void* data, std::int64_t strides, std::int64_t bytes) noexcept {
-  if (are_aligned(data, strides, bytes)) return {};
-  return Status::error("{} is not aligned; on a GPU, each of its values must start at a multiple of {} bytes", name,
-                       bytes);
+inline bool is_aligned(const void* data, std::int64_t strides, std::int64_t bytes) noexcept {
+  return ((reinterpret_cast<std::uintptr_t>(data) | static_cast<std::uintptr_t>(strides)) & to_size(bytes - 1)) == 0;
 }
 
-inline Status check_array(const char* name, const List& list) noexcept {
-  if (list.count < 0) return Status::error("the count of {} is {}; it may not be negative", name, list.count);
-  if (list.is_range || list.count == 0) return {};
-  if (list.indices.list == nullptr)
-    return Status::error("there are {} {}, but their pointer is null", list.count, name);
-  if (list.indices.step < 0) return Status::error("the stride of the {} may not be negative", name);
-  if (list.indices.step > max_elements || saturating_product(list.count, list.indices.step) > max_elements) {
-    return Status::error("the {} overflow the address space, by their count or stride", name);
+// The stride of an axis of one is never used, and may be anything.
+inline std::int64_t strides_of(const CacheView& memory) noexcept {
+  return (memory.pages > 1 ? memory.page_bytes : 0) | (memory.page_size > 1 ? memory.slot_bytes : 0) |
+         (memory.heads > 1 ? memory.head_bytes : 0) | (has_rows(memory) ? 0 : memory.group_bytes);
+}
+
+inline Pointer pointer_of(const char* name, const CacheView& memory) noexcept {
+  return {name, "", memory.extent_bytes == 0 ? nullptr : memory.data, bytes_of(memory.format, 1), strides_of(memory)};
+}
+
+inline Pointer pointer_of(const char* name, const IndexArray& list) noexcept {
+  return {name, "", list.size > 0 ? list.data : nullptr, list.item_bytes, list.size > 1 ? list.stride_bytes : 0};
+}
+
+// Returns the first error of visit(pointer), over all the caller's memory in a checked plan.
+template <class Visit>
+Status for_each_pointer(const Plan& plan, const Inputs& inputs, const Visit& visit) noexcept {
+  const auto given = [&](const Pointer& pointer) { return pointer.data == nullptr ? Status() : visit(pointer); };
+  const auto weights = [&](const char* prefix, const char* member, const NormWeights& values) {
+    return given(
+        {prefix, member, values.size() > 0 ? values.data() : nullptr, values.type() == ElementType::f32 ? 4 : 2});
+  };
+  if (plan.tokens == 0) return {};
+  for (const IndexArray& list : inputs.positions) {
+    POSENC_TRY(given(pointer_of(plan.rotation.is_shift ? "the list of deltas" : "the list of positions", list)));
   }
-  return check_aligned("a DeviceList", list.indices.list, 0, list.indices.wide ? 8 : 4);
-}
-
-// Asks the CPU's check, with as many empty lists.
-inline Status check_axis_count(const RopePlan& plan, std::size_t count) noexcept {
-  if (count == 1) return {};
-  const std::span<const std::int32_t> none;
-  const Positions with_axes[] = {{none, none}, {none, none, none}, {none, none, none, none}};
-  return plan.check_offsets(with_axes[count - 2]);
-}
-
-inline Status check_positions(const RopePlan& plan, const cuda::DevicePositions& positions, bool are_deltas) noexcept {
-  const std::span<const cuda::DeviceList> axes = ListAccess::axes_of(positions);
-  POSENC_TRY(check_axis_count(plan, axes.size()));
-  for (const cuda::DeviceList& axis : axes) {
-    const List& list = ListAccess::of(axis);
-    if (list.count != ListAccess::of(axes[0]).count) return Status::error("positions: the axes have different lengths");
-    POSENC_TRY(check_array(are_deltas ? "deltas" : "positions", list));
-    if (!list.is_range) continue;
-    const Range range{list.indices.first, list.count};
-    POSENC_TRY(are_deltas ? plan.check_offsets(range) : plan.check_positions(range));
+  if (const Table* const table = plan.rotation.table) {
+    POSENC_TRY(given(pointer_of("table.cos", as_cache(table->cos))));
+    POSENC_TRY(given(pointer_of("table.sin", as_cache(table->sin))));
   }
-  return {};
-}
-
-// `k` may be null.
-inline Status check_in_place(const View& q, const View* k, std::int64_t pairs, std::int64_t tokens,
-                             const char* counted) noexcept {
-  const std::array both{Operand{k == nullptr ? "view" : "q", &q, &q, nullptr}, Operand{"k", k, k, nullptr}};
-  const std::span<const Operand> operands(both.data(), k == nullptr ? 1 : 2);
-  POSENC_TRY(check_operands(operands, pairs, tokens, counted));
-  for (const Operand& operand : operands) {
-    const View& view = *operand.source;
-    if (!view.empty()) POSENC_TRY(check_aligned(operand.name, view.data, 0, view.element_size()));
+  for (const Part& part : plan.parts()) {
+    for (const detail::Place* const place : {&part.source, &part.destination, &part.cache}) {
+      if (!*place) continue;
+      POSENC_TRY(given(pointer_of(place->name, place->memory)));
+      POSENC_TRY(given({place->name, ".head_scales", place->memory.head_scales, 4}));
+      if (place->slot_list != nullptr) POSENC_TRY(given(pointer_of("the list of slots", *place->slot_list)));
+    }
+    POSENC_TRY(weights(part.prefix, "norm.weights", part.norm->weights));
+    POSENC_TRY(weights(part.prefix, "norm.bias", part.norm->bias));
+    if (!part.token_factors.empty()) POSENC_TRY(given({part.prefix, "token_factors", part.token_factors.data(), 4}));
   }
   return {};
 }
 
-// Sets `view`.
-inline Status check_device_cache(const Cache& cache, const List& slot_list, std::int64_t pairs, std::int64_t tokens,
-                                 const char* counted, CacheView& view) noexcept {
-  POSENC_TRY(view_cache("the cache", cache, view));
-  if (!is_float(view.format) && !is_fp8(view.format)) {
-    return Status::error("the cache's format is {}; on a GPU it must be f32, f16, bf16, f8_e4m3 or f8_e5m2",
-                         name_of(view.format));
-  }
-  if (tokens > 0) POSENC_TRY(check_rotated_width("the cache", view.dim, pairs));
-  POSENC_TRY(check_array("slots", slot_list));
-  if (slot_list.count != tokens)
-    return Status::error("there are {} {}, but {} slots", tokens, counted, slot_list.count);
-  if (slot_list.is_range && tokens > 0 && slot_list.indices.first > view.slot_count - tokens) {
-    return Status::error("the range of {} slots from {} goes past the end of a cache of {} slots", tokens,
-                         slot_list.indices.first, view.slot_count);
-  }
-  if (view.extent_bytes == 0) return {};
-  POSENC_TRY(check_aligned("cache.head_scales", view.head_scales, 0, size_of<float>));
-  return check_aligned("the cache", view.data, view.page_bytes | view.slot_bytes | view.head_bytes,
-                       bytes_of(view.format, 1));
+inline Status check_aligned(const Pointer& pointer) noexcept {
+  if (is_aligned(pointer.data, pointer.strides, pointer.item_bytes)) return {};
+  return Status::error("{}{} is not aligned; on a GPU, each of its values must start at a multiple of {} bytes",
+                       pointer.name, pointer.member, pointer.item_bytes);
 }
 
-inline Status check_source(const View& source, const CacheView& cache, std::int64_t tokens) noexcept {
-  POSENC_TRY(check_readable("source", source));
-  POSENC_TRY(check_slot_count("source", source.tokens, tokens));
-  POSENC_TRY(check_same_heads("source", source, "the cache", cache));
-  POSENC_TRY(detail::check_apart("source", source, cache));
-  return source.empty() ? Status() : check_aligned("source", source.data, 0, source.element_size());
+inline Status check_list(const char* name, const IndexArray& list) noexcept {
+  if (list.size < 0) return Status::error("the count of {} is {}; it may not be negative", name, list.size);
+  if (list.item_bytes == 0 || list.size == 0) return {};
+  if (list.data == nullptr) return Status::error("there are {} {}, but their pointer is null", list.size, name);
+  if (list.stride_bytes < 0) return Status::error("the stride of the {} may not be negative", name);
+  if (saturating_product(list.size, list.stride_bytes) <= max_elements) return {};
+  return Status::error("the {} overflow the address space, by their count or stride", name);
+}
+
+// Checks a Range as the CPU does, and of an array all but its values.
+inline Status check_positions(const RopePlan& rope, std::span<const IndexArray> axes, bool are_deltas) noexcept {
+  POSENC_TRY(rope.check_pinned());
+  POSENC_TRY(rope.check_coordinate_count(std::ssize(axes)));
+  for (const IndexArray& list : axes) {
+    if (list.item_bytes != 0) continue;
+    const Range range{list.first, list.size};
+    POSENC_TRY(are_deltas ? rope.check_offsets(range) : rope.check_positions(range));
+  }
+  return {};
+}
+
+// The same for rows of a table.
+inline Status check_table_rows(const TableView& table, std::span<const IndexArray> rows, const Axes& axes) noexcept {
+  POSENC_TRY(table.check());
+  if (table.cos.type != table.sin.type) return Status::error("table.cos and table.sin differ in their element type");
+  if (rows.size() != 1 && std::ssize(rows) != axes.count) {
+    return Status::error("the positions have {} coordinates a token, but the table's axes have {}", rows.size(),
+                         axes.count);
+  }
+  POSENC_TRY(check_axes(axes, table.cos.dim));
+  if (rows.size() != 1 && table.cos.dim > most_table_pairs_with_axes) {
+    return Status::error("the table has {} pairs; on a GPU, one with several axes may have {}", table.cos.dim,
+                         most_table_pairs_with_axes);
+  }
+  for (const IndexArray& list : rows) {
+    if (list.item_bytes != 0 || list.size <= 0) continue;
+    if (list.first >= 0 && list.first <= lesser(table.cos.tokens, max_position) - list.size) continue;
+    return Status::error("the {} positions from {} on are not all rows of the table, which has {}", list.size,
+                         list.first, table.cos.tokens);
+  }
+  return {};
+}
+
+inline bool needs_pages(const CacheView& memory) noexcept {
+  return memory.pages > 1 && memory.page_bytes != memory.page_size * memory.slot_bytes;
+}
+
+inline Status check_place(const detail::Place& place) noexcept {
+  const CacheView& memory = place.memory;
+  if (!is_float(memory.format) && !is_fp8(memory.format)) {
+    return Status::error("{} has the format {}; on a GPU it must be f32, f16, bf16, f8_e4m3 or f8_e5m2", place.name,
+                         name_of(memory.format));
+  }
+  if (memory.hadamard != 0) return Status::error("{} has a Hadamard transform, which only the CPU makes", place.name);
+  if (needs_pages(memory) && memory.slot_count > max_position) {
+    return Status::error("{} has {} slots; on a GPU, pages may hold 2^31 in all", place.name, memory.slot_count);
+  }
+  if (memory.extent_bytes > 0 && saturating_product(memory.heads, greater(memory.dim, warp_size)) > (1 << 28)) {
+    return Status::error("{} has {} heads of dim {}, more than a token may have on a GPU", place.name, memory.heads,
+                         memory.dim);
+  }
+  const IndexArray* const list = place.slot_list;
+  if (list == nullptr) return {};
+  POSENC_TRY(check_list("slots", *list));
+  if (list->item_bytes != 0 || list->size == 0 || list->first <= memory.slot_count - list->size) return {};
+  return Status::error("the range of {} slots from {} goes past the end of {}, which has {} slots", list->size,
+                       list->first, place.name, memory.slot_count);
+}
+
+// Sets a region for each axis.
+inline Status check_position_lists(std::span<const IndexArray> axes, bool are_deltas, Region* regions) noexcept {
+  for (const IndexArray& list : axes) {
+    if (list.size != axes[0].size) return Status::error("positions: the axes have different lengths");
+    POSENC_TRY(check_list(are_deltas ? "deltas" : "positions", list));
+    *regions++ = region_of("the positions", list);
+  }
+  return {};
+}
+
+inline Status check_on_host(const Plan& plan, const Inputs& inputs) noexcept {
+  Region positions[max_axes];
+  POSENC_TRY(check_position_lists(inputs.positions, plan.rotation.is_shift, positions));
+  for (const Part& part : plan.parts()) {
+    for (const detail::Place* const place : {&part.source, &part.destination, &part.cache}) {
+      if (*place) POSENC_TRY(check_place(*place));
+    }
+  }
+  POSENC_TRY(check_plan(plan, {positions, inputs.positions.size()}));
+  if (plan.tokens > max_position) return Status::error("there are {} tokens; a call may have 2^31", plan.tokens);
+  return for_each_pointer(plan, inputs, check_aligned);
 }
 
 POSENC_END_ISA

@@ -1,194 +1,103 @@
-// The one kernel behind every call. Each thread works alone, with no shared memory, shuffle, barrier or atomic.
+// The one kernel behind every call. Each part of a plan has blocks of its own, and takes the wide path or the loop.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <type_traits>
-
-#include "posenc/core/detail/phase.hpp"
-#include "posenc/core/limits.hpp"
-#include "posenc/cuda/detail/angles.cuh"
 #include "posenc/cuda/detail/instructions.cuh"
 #include "posenc/cuda/detail/job.hpp"
-#include "posenc/cuda/detail/vectors.cuh"
+#include "posenc/cuda/detail/loop_path.cuh"
+#include "posenc/cuda/detail/wide_path.cuh"
 
 namespace posenc::detail::gpu {
 
-struct Token {
-  std::int64_t index;
-  std::int64_t slot;
-  Coordinates coordinates;
-};
-
-POSENC_DEVICE std::int64_t index_at(const Indices& indices, std::int64_t token) noexcept {
-  if (indices.list == nullptr) return indices.first + token * indices.step;
-  const std::byte* const address = indices.list + token * indices.step;
-  return indices.wide ? load_read_only<long long>(address) : load_read_only<int>(address);
-}
-
-// Sets the rest of `token` from its index, and returns whether it is to be written.
-POSENC_DEVICE bool read_token(const Tokens& tokens, Token& token) noexcept {
-  token.slot = index_at(tokens.slot_list, token.index);
-  Cause cause = token.slot < tokens.slot_count ? Cause::none : Cause::slot_past_end;
-  bool changes = !tokens.is_shift;
-  POSENC_DEVICE_UNROLL
-  for (int axis = 0; axis < max_axes; ++axis) {
-    if (axis >= tokens.axes) break;
-    const std::int64_t position = index_at(tokens.coordinates[axis], token.index);
-    if (position > tokens.last_position) cause = Cause::position_past_length;
-    if (position < -max_position || position > max_position) cause = Cause::position_too_far;
-    changes = changes || position != 0;
-    set_coordinate(token.coordinates, axis, position);
+POSENC_DEVICE void report(const Job& job, const Fault& fault) noexcept {
+  if (fault.cause == Cause::none) return;
+  if (job.error_flag != nullptr) {
+    // One aligned store cannot tear, so whichever thread is last leaves a true record.
+    const u32 words[] = {fault.token, static_cast<u32>(fault.cause)};
+    return store<8>(job.error_flag, words);
   }
-  if (token.slot < 0) return false;
-  if (cause == Cause::none) return changes;
-  // One aligned store cannot tear, so whichever thread is last leaves a true record.
-  if (tokens.error_flag != nullptr) store(tokens.error_flag, token.index << cause_bits | static_cast<int>(cause));
-  return false;
+  fail_assertion(fault.cause == Cause::slot     ? "a slot lies within its cache"
+                 : fault.cause == Cause::scale  ? "a scale is from 1e-30 to 1e30"
+                 : fault.cause == Cause::weight ? "a norm's weight can be undone"
+                                                : "a position is within 2^31, the pinned length and the table",
+                 fault.token);
 }
 
-template <Format format>
-POSENC_DEVICE std::byte* first_head(const Strided<format>& view, const Token& token) noexcept {
-  return view.data + token.index * view.token_bytes;
-}
-template <Format format>
-POSENC_DEVICE std::byte* first_head(const Paged<format>& cache, const Token& token) noexcept {
-  const std::int64_t page = token.slot / cache.page_size;
-  return cache.data + page * cache.page_bytes + (token.slot - page * cache.page_size) * cache.slot_bytes;
+POSENC_DEVICE u32 thread_in(const PartJob& part) noexcept {
+  return (blockIdx.x - part.first_block) * block_size + threadIdx.x;
 }
 
-template <Format format>
-POSENC_DEVICE std::int64_t channel_offset(const Strided<format>& /*view*/, std::int64_t channel) noexcept {
-  return channel * value_bytes<format>;
-}
-template <Format format>
-POSENC_DEVICE std::int64_t channel_offset(const Paged<format>& cache, std::int64_t channel) noexcept {
-  const auto within_head = static_cast<std::uint32_t>(channel);
-  return within_head / cache.group * cache.group_bytes + std::int64_t{within_head % cache.group} * value_bytes<format>;
-}
-
-template <class Side>
-POSENC_DEVICE float scale_of(const Side& side, std::int64_t head) noexcept {
-  if constexpr (value_bytes<Side::format> == 1) {
-    return side.head_scales == nullptr ? side.scale : load_read_only<float>(side.head_scales + 4 * head);
-  } else {
-    return 1;
-  }
-}
-
-// Where a thread's vectors lie in the token's first head.
-struct Place {
-  std::byte* x;
-  std::int64_t x_to_y;
-};
-
-template <class Side>
-POSENC_DEVICE Place place_in(const Side& side, const Token& token, std::int64_t channel, int x_to_y) noexcept {
-  const std::int64_t offset = channel_offset(side, channel);
-  return {first_head(side, token) + offset, channel_offset(side, channel + x_to_y) - offset};
-}
-
-// One thread's share of a head.
-template <Format in, Format out, Access access, bool rotates>
-struct Lane {
-  static constexpr int width = width_of<access, in, out>;
-  static constexpr int vectors = rotates && access != Access::wide_interleaved ? 2 : 1;
-  static constexpr int pairs = rotates ? width * vectors / 2 : 1;
-
-  Vector<width * value_bytes<in>> loaded[vectors];
-
-  POSENC_DEVICE void load_from(const Place& place, std::int64_t head_offset) noexcept {
-    POSENC_DEVICE_UNROLL
-    for (int i = 0; i < vectors; ++i) {
-      loaded[i] = load_vector<width * value_bytes<in>>(place.x + head_offset + i * place.x_to_y);
-    }
-  }
-
-  POSENC_DEVICE void store_to(const Place& place, std::int64_t head_offset, const CosSin<float>* angles, float in_scale,
-                              float out_scale) const noexcept {
-    float values[vectors * width];
-    POSENC_DEVICE_UNROLL
-    for (int i = 0; i < vectors; ++i) decode<in, width>(loaded[i], in_scale, &values[i * width]);
-    if constexpr (rotates) {
-      POSENC_DEVICE_UNROLL
-      for (int i = 0; i < pairs; ++i) {
-        float& x = values[vectors == 2 ? i : 2 * i];
-        float& y = values[vectors == 2 ? width + i : 2 * i + 1];
-        const Pair<float> rotated = rotate_pair<Math>(angles[i], Pair<float>{x, y});
-        x = rotated.x;
-        y = rotated.y;
-      }
-    }
-    POSENC_DEVICE_UNROLL
-    for (int i = 0; i < vectors; ++i) {
-      store_vector(place.x + head_offset + i * place.x_to_y, encode<out, width>(&values[i * width], out_scale));
-    }
-  }
-};
-
-template <class Source, class Destination, Access access, bool rotates>
-POSENC_DEVICE void run_thread(const Tokens& tokens, const Part<Source, Destination, access, rotates>& part,
-                              std::int64_t thread) noexcept {
-  using Share = Lane<Source::format, Destination::format, access, rotates>;
-  constexpr bool in_place = std::is_same_v<Source, Destination>;
-  // Heads whose loads are in flight together. Q and K in place are most of the bytes, so they get the registers.
-  constexpr int batch = std::is_same_v<Destination, Strided<Destination::format>> ? 2 : 1;
-
-  const Split& split = part.split;
-  if (thread >= split.threads) return;
-  const std::int64_t row = thread / split.lanes;
-  const auto lane = static_cast<int>(thread - row * split.lanes);
-  Token token{row / split.groups, 0, {}};
-  std::int64_t head = row - token.index * split.groups;
-  if (!read_token(tokens, token)) return;
-
-  const std::int64_t channel = split.first_channel + std::int64_t{lane} * split.lane_channels;
-  const Place from = place_in(part.source, token, channel, split.x_to_y);
-  const Place to = in_place ? from : place_in(part.destination, token, channel, split.x_to_y);
-  const std::int64_t to_head_bytes = in_place ? part.source.head_bytes : part.destination.head_bytes;
-
-  Share shares[batch]{};
-  const auto load_batch = [&] {
-    POSENC_DEVICE_UNROLL
-    for (int i = 0; i < batch; ++i) {
-      const std::int64_t next = head + i * split.groups;
-      if (i == 0 || next < split.heads) shares[i].load_from(from, next * part.source.head_bytes);
-    }
-  };
-  load_batch();  // First, so that the angles are computed while it is on its way.
-  CosSin<float> angles[Share::pairs]{};
-  if constexpr (rotates) {
-    fill_angles<Share::pairs>(tokens.rates, token.coordinates, tokens.axes > 1, lane * Share::pairs, angles);
-  }
-
+// For any shape. Four blocks fit on a multiprocessor, which allows 128 registers.
+template <u32 width, u32 heads>
+__global__ void __launch_bounds__(block_size, 4)
+    general_kernel(const __grid_constant__ Job job, const __grid_constant__ KernelShape shape) {
+  const u32 own = blockIdx.x >= job.parts[2].first_block ? 2 : blockIdx.x >= job.parts[1].first_block ? 1 : 0;
+  const u32 thread = thread_in(job.parts[own]);
+  Fault fault{};
   POSENC_DEVICE_NO_UNROLL
-  while (true) {
-    POSENC_DEVICE_UNROLL
-    for (int i = 0; i < batch; ++i) {
-      const float out_scale = scale_of(part.destination, head);
-      shares[i].store_to(to, head * to_head_bytes, angles, in_place ? out_scale : 1, out_scale);
-      head += split.groups;
-      if (head >= split.heads) return;
-    }
-    load_batch();
+  for (u32 index = own + shape.parts[own].read_by_next;; --index) {
+    const PartJob& part = job.parts[index];
+    const Fault found = part.lanes == 0
+                            ? run_loop(job, shape.call, part, shape.parts[index], thread)
+                            : run_wide<width, heads>(job, shape.call, part, shape.parts[index], part.lanes, thread);
+    if (found.cause != Cause::none) fault = found;
+    if (index == own) break;
+    sync_warp();
   }
+  report(job, fault);
 }
 
-POSENC_DEVICE void run_thread(const Tokens& /*tokens*/, const NoPart& /*part*/, std::int64_t /*thread*/) noexcept {}
+// Becomes a member of a shape, be it a number or an enum.
+struct ShapeWord {
+  u32 word;
 
-// The blocks that must fit on a multiprocessor: 8 allow 64 registers, and 5 allow 96, for the 16 angles of an fp8
-// vector. Without such a bound, ptxas will spill a register to fit one more block.
-template <class First>
-inline constexpr int least_blocks = value_bytes<decltype(First::source)::format> == 1 ? 5 : 8;
-
-template <class First, class Second>
-__global__ void __launch_bounds__(block_size, least_blocks<First>)
-    rope_kernel(const Tokens tokens, const First first, const Second second, const unsigned first_blocks) {
-  if (blockIdx.x < first_blocks) {
-    run_thread(tokens, first, std::int64_t{blockIdx.x} * block_size + threadIdx.x);
-  } else {
-    run_thread(tokens, second, std::int64_t{blockIdx.x - first_blocks} * block_size + threadIdx.x);
+  template <class Member>
+    requires(!__is_class(Member) && sizeof(Member) == sizeof(u32))
+  POSENC_HOST_DEVICE constexpr operator Member() const noexcept {
+    return static_cast<Member>(word);
   }
+};
+
+// A KernelShape, by its words. __builtin_bit_cast would crash nvcc 13.0.
+template <u32... words>
+struct FixedShape {
+  static constexpr KernelShape value{ShapeWord{words}...};
+};
+
+template <u32 width, u32 heads, class Fixed, u32 index>
+POSENC_DEVICE Fault run_fixed_part(const Job& job, u32 thread) noexcept {
+  // Copies, since a reference to Fixed::value would be read from memory, and nothing would fold.
+  constexpr CallShape call = Fixed::value.call;
+  constexpr PartShape shape = Fixed::value.parts[index];
+  constexpr u32 lanes = lanes_of(shape, width);
+  Fault fault{};
+  if constexpr (shape.read_by_next != 0) {
+    fault = run_fixed_part<width, heads, Fixed, index + 1>(job, thread);
+    sync_warp();
+  }
+  Fault found{};
+  if constexpr (lanes == 0) {
+    found = run_loop(job, call, job.parts[index], shape, thread);
+  } else {
+    found = run_wide<width, heads>(job, call, job.parts[index], shape, lanes, thread);
+  }
+  return fault.cause == Cause::none ? found : fault;
+}
+
+template <u32 width, u32 heads, class Fixed, u32 index = 0>
+POSENC_DEVICE Fault run_own_part(const Job& job) noexcept {
+  constexpr u32 next = index + 1 + Fixed::value.parts[index].read_by_next;
+  if constexpr (next < part_count) {
+    if constexpr (Fixed::value.parts[next].heads != 0) {
+      if (blockIdx.x >= job.parts[next].first_block) return run_own_part<width, heads, Fixed, next>(job);
+    }
+  }
+  return run_fixed_part<width, heads, Fixed, index>(job, thread_in(job.parts[index]));
+}
+
+// For a shape that is known when it is compiled.
+template <u32 width, u32 heads, class Fixed>
+__global__ void __launch_bounds__(block_size) fixed_kernel(const __grid_constant__ Job job) {
+  report(job, run_own_part<width, heads, Fixed>(job));
 }
 
 }  // namespace posenc::detail::gpu
