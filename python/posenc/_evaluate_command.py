@@ -62,6 +62,8 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument_group("loading").add_argument
     add("--device", help="such as cpu or cuda:1; by default a GPU if there is one")
     add("--dtype", choices=["float32", "bfloat16", "float16"], help="by default float32 on a CPU, else the model's")
+    add("--as", dest="family", help="read the config as that of this family, such as llama")
+    add("--ignore-key", dest="ignored_keys", action="append", metavar="KEY", help="go on without a key of the config")
     add("--trust-remote-code", action="store_true", help="run the model's own code, if it has any")
     return parser
 

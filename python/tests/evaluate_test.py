@@ -200,6 +200,18 @@ def test_errors_name_the_cause_before_the_weights_are_needed(arguments, cause, c
     assert (tmp_path / "text.txt").read_text() == TEXT
 
 
+def test_a_family_and_an_ignored_key_reach_the_reader(command, tmp_path):
+    folder = shutil.copytree(MODEL, tmp_path / "model")
+    (folder / "config.json").write_text(json.dumps(json.loads((MODEL / "config.json").read_text()) | {"rope_x": 2}))
+    command(folder, *QUICK, "--methods", "yarn", "--as", "llama", "--ignore-key", "rope_x", "-o", "long.json")
+    assert json.loads((tmp_path / "long.json").read_text())["rope_x"] == 2
+    assert "no-such" in command(MODEL, *QUICK, "--as", "no-such", status=2).err
+    model = load(folder)
+    with posenc.torch.patch(model, posenc.Linear(2), family="llama", ignored_keys=["rope_x"]):
+        model.save_pretrained(tmp_path / "saved")
+    assert load(tmp_path / "saved").config.rope_parameters["factor"] == 2
+
+
 def test_a_models_own_code_runs_only_if_asked(command, tmp_path):
     folder = shutil.copytree(MODEL, tmp_path / "model")
     own = {"auto_map": {"AutoConfig": "own.Config", "AutoModelForCausalLM": "own.Model"}}

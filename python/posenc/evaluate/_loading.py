@@ -59,7 +59,7 @@ def load_study(
             raise ValueError(f"{name} needs its own code; if you trust it, pass --trust-remote-code") from error
         raise ValueError(f"Transformers cannot run it as a language model: {str(error).splitlines()[0]}") from error
     for extended in plan.methods.values():
-        posenc.torch.patch(outline, extended).undo()
+        posenc.torch.patch(outline, extended, **options.reading).undo()
     tokenizer = _tokenizer(name, trust_remote_code)
     corpus = Corpus(plan, tokenizer, config.get_text_config().vocab_size)
 

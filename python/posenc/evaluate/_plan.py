@@ -27,6 +27,12 @@ class Options:
     trials: int = 5
     retrieve: Sequence[str] | None = None
     search_rounds: int = 10
+    family: str | None = None
+    ignored_keys: Sequence[str] = ()
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        return {"family": self.family, "ignored_keys": self.ignored_keys}
 
 
 class Plan:
@@ -34,7 +40,7 @@ class Plan:
 
     def __init__(self, config: dict[str, Any] | str, target: int, options: Options) -> None:
         self.config, self.target, self.options = config, target, options
-        self.positions = posenc.read_json(config)
+        self.positions = posenc.read_json(config, **options.reading)
         rotating = [layer for layer in self.positions.layers if layer.rope.dim]
         if not rotating:
             raise ValueError(f"posenc cannot patch this {self.positions.family} model: it has no RoPE to scale")
@@ -94,7 +100,7 @@ class Plan:
         if name == self.layer.scaling and goes_further and self.trained < self.positions.configured_length:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", posenc.ModelWarning)
-                return posenc.extend_json(self.config, self.target, name)
+                return posenc.extend_json(self.config, self.target, name, **self.options.reading)
         block: dict[str, Any] = {"rope_type": "default" if name == "none" else name}
         if self.layer.base != self.layer.trained_base:  # An earlier `extend` raised it.
             block["rope_theta"] = self.layer.trained_base
@@ -105,7 +111,7 @@ class Plan:
             scaling = scaling | {"original_max_position_embeddings": self.trained}
         with warnings.catch_warnings():  # The report has those of the best method.
             warnings.simplefilter("ignore", posenc.ModelWarning)
-            return posenc.extend_json(self.config, self.target, scaling=scaling)
+            return posenc.extend_json(self.config, self.target, scaling=scaling, **self.options.reading)
 
 
 def _is_scaled(layer: posenc.LayerPositions) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from transformers import DynamicLayer
 
-_LOGITS_A_CHUNK = 2**26  # 256 MiB in float32.
+_NUMBERS_A_CHUNK = 2**26  # In its logits, and in its attention mask: 256 MiB of float32.
 _MOST_TOKENS_A_CHUNK = 2048
 
 
@@ -22,17 +22,19 @@ class Runner:
     ) -> None:
         self.model, self.opening, self.on_tokens = model, opening, on_tokens
         self.device = model.device
-        vocabulary = model.config.get_text_config().vocab_size
-        self.chunk = max(min(_LOGITS_A_CHUNK // vocabulary, _MOST_TOKENS_A_CHUNK), 1)
+        self._vocabulary: int = model.config.get_text_config().vocab_size
         parameters = inspect.signature(model.forward).parameters
         self._last_logits_only = {"logits_to_keep": 1} if "logits_to_keep" in parameters else {}
         self._cache_name = "cache" if "cache" in parameters else "past_key_values"  # Transformers has renamed it.
 
+    def _chunk_size(self, length: int) -> int:
+        return max(min(_NUMBERS_A_CHUNK // max(self._vocabulary, length), _MOST_TOKENS_A_CHUNK), 1)
+
     def _call(self, tokens: torch.Tensor, cache: Any, **options: Any) -> tuple[torch.Tensor, Any]:
         """The logits, and the cache with the tokens in it."""
         output = self.model(input_ids=tokens, use_cache=True, **{self._cache_name: cache}, **options)
-        if output.get(self._cache_name) is None:
-            raise ValueError("the model gives no KV cache, so it is not a causal language model")
+        if output.get(self._cache_name) is None or output.get("logits") is None:
+            raise ValueError("the model gives no logits or no KV cache, so it is not a causal language model")
         return output.logits, output[self._cache_name]
 
     def _chunks(self, tokens: torch.Tensor, **options: Any) -> Iterator[tuple[int, torch.Tensor, Any]]:
@@ -40,21 +42,21 @@ class Runner:
         tokens = tokens.to(self.device, copy=True)
         if self.opening is not None:
             tokens[:, 0] = self.opening
-        cache = None
-        for start in range(0, tokens.shape[1], self.chunk):
-            chunk = tokens[:, start : start + self.chunk]
+        cache, size = None, self._chunk_size(tokens.shape[1])
+        for start in range(0, tokens.shape[1], size):
+            chunk = tokens[:, start : start + size]
             logits, cache = self._call(chunk, cache, **options)
             yield start, logits, cache
             self.on_tokens(chunk.numel())
 
     def losses(self, windows: torch.Tensor) -> torch.Tensor:
         """From [windows, length] tokens to the loss of all but each one's first, in nats: [windows, length - 1]."""
-        batches = windows.split(max(self.chunk // windows.shape[1], 1))
+        batches = windows.split(max(self._chunk_size(windows.shape[1]) // windows.shape[1], 1))
         return torch.cat([torch.cat(list(self._losses_by_chunk(batch)), dim=1) for batch in batches])
 
     def _losses_by_chunk(self, batch: torch.Tensor) -> Iterator[torch.Tensor]:
         for start, logits, _ in self._chunks(batch):
-            targets = batch[:, start + 1 : start + 1 + self.chunk, None].to(logits.device)
+            targets = batch[:, start + 1 : start + 1 + logits.shape[1], None].to(logits.device)
             yield -logits[:, : targets.shape[1]].float().log_softmax(-1).gather(-1, targets)[..., 0].cpu()
 
     def answers(self, text: list[int], questions: list[tuple[list[int], list[int]]]) -> Iterator[bool]:

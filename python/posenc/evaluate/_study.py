@@ -33,6 +33,8 @@ def evaluate(
     trials: int = Options.trials,
     retrieve: Sequence[str] | None = None,
     search_rounds: int = Options.search_rounds,
+    family: str | None = None,
+    ignored_keys: Sequence[str] = (),
     progress: bool = True,
 ) -> Report:
     """Measures a causal language model under each scaling for a window of `length` tokens, and leaves it as it was.
@@ -44,14 +46,17 @@ def evaluate(
     trained_length: the window that the scalings start from, if the config does not have it right.
     keys, trials: retrieval has a task for each count of keys in a text, and asks for `trials` keys at each depth.
     retrieve: the methods whose retrieval is measured; by default the unscaled model and the best method.
+    family, ignored_keys: as for `posenc.read`.
 
     Raises ValueError, before any long work, for a text that is too short, a model that cannot be patched or a length
     within the trained window. A MemoryError or a KeyboardInterrupt has what was finished as `report`.
     """
     if not isinstance(text, str | None):
         raise TypeError(f"text is a {type(text).__name__}; it must be the text itself, as a str")
-    posenc.torch.patch(model).undo()
-    options = Options(text, methods, tokens, trained_length, keys, trials, retrieve, search_rounds)
+    options = Options(
+        text, methods, tokens, trained_length, keys, trials, retrieve, search_rounds, family, ignored_keys
+    )
+    posenc.torch.patch(model, **options.reading).undo()
     plan = Plan(model.config.to_json_string(), length, options)
     corpus = Corpus(plan, tokenizer, model.config.get_text_config().vocab_size)
     return Study(model, tokenizer, plan, corpus).run(progress)
@@ -146,7 +151,7 @@ class Study:
             self.bar.update(min(self._work(count, length), self.bar.total - self.bar.n))
 
         self.bar.set_description_str(f"{task} at {length:,}", refresh=False)
-        with posenc.torch.patch(self.model, scaling, length=length):
+        with posenc.torch.patch(self.model, scaling, length=length, **self.plan.options.reading):
             yield Runner(self.model, self.corpus.opening, on_tokens)
 
     def _score(self, method: Method, length: int) -> None:

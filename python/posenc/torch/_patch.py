@@ -5,7 +5,7 @@ import functools
 import inspect
 import operator
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -80,13 +80,13 @@ def unpatch(model: torch.nn.Module) -> None:
 
 
 def _scaled_layers(
-    config: dict[str, Any], own: posenc.ModelPositions, scaling: posenc.Scaling | dict[str, Any] | str | None
+    read: Callable[..., posenc.ModelPositions], own: posenc.ModelPositions, scaling: Any
 ) -> list[tuple[posenc.Rope, float]]:
     """Each layer's Rope and softmax scale factor under `scaling`."""
     if scaling is None:
         return [(layer.rope, layer.softmax_scale_factor) for layer in own.layers]
     if isinstance(scaling, dict | str):
-        return [(layer.rope, layer.softmax_scale_factor) for layer in posenc.read_json(config, scaling=scaling).layers]
+        return [(layer.rope, layer.softmax_scale_factor) for layer in read(scaling=scaling).layers]
     if not isinstance(scaling, posenc.Scaling):
         raise TypeError(
             f"scaling is a {type(scaling).__name__}; it must be a posenc.Scaling, a dict, extend's result or None"
@@ -95,7 +95,7 @@ def _scaled_layers(
     # The reader knows which layers a scaling is for: in Gemma 3, not the sliding ones.
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", posenc.ModelWarning)
-        marked = posenc.read_json(config, scaling={"rope_type": "linear", "factor": _MARKER.factor}).layers
+        marked = read(scaling={"rope_type": "linear", "factor": _MARKER.factor}).layers
     return [(_in_place_of_marker(layer.rope, scaling), layer.softmax_scale_factor) for layer in marked]
 
 
@@ -158,12 +158,15 @@ def patch(
     scaling: posenc.Scaling | posenc.ExtendedConfig | dict[str, Any] | str | None = None,
     *,
     length: int | None = None,
+    family: str | None = None,
+    ignored_keys: Sequence[str] = (),
 ) -> Patch:
     """Gives the text model in a Transformers model exact angles, made on whatever device it runs.
 
     `scaling` replaces the config's. It is a policy, a block such as {"rope_type": "yarn", "factor": 4}, or the result
     of `extend`. One that depends on the length is pinned to `length` if that is given. Otherwise it follows each
     call's greatest position, and cached keys are rescaled to match; a call that cannot do so raises ValueError.
+    `family` and `ignored_keys` are as for `read`.
 
     The weights and `model.config` stay as they are, but `save_pretrained` writes a config that has the scaling, or
     raises ValueError if there is none. `patch` raises ValueError, naming the family and changing nothing, if the
@@ -181,10 +184,11 @@ def patch(
         places = [place for place in _children(model) if _is_text_rotary(place[2], config)]
         if not places:
             raise ValueError("it has no rotary embedding module that takes position_ids")
-        settings = config.to_dict()
-        own = posenc.read_json(settings)
-        scaled = _scaled_layers(settings, own, scaling)
-        request = Request(copy.deepcopy(scaling), length, window, scaled)
+        reading: dict[str, Any] = {"family": family, "ignored_keys": ignored_keys}
+        read = functools.partial(posenc.read_json, config.to_dict(), **reading)
+        own = read()
+        scaled = _scaled_layers(read, own, scaling)
+        request = Request(copy.deepcopy(scaling), length, window, reading, scaled)
         ropes = request.ropes()
         tables = [_tables(module, own, ropes) for _, _, module in places]
         scales = list(_softmax_scales(model, own, scaled))

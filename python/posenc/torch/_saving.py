@@ -25,6 +25,7 @@ class Request:
     scaling: posenc.Scaling | dict[str, Any] | str | None
     length: int | None  # That the scaling is pinned to.
     window: int | None  # That `extend` was asked for.
+    reading: dict[str, Any]  # The readers' keywords.
     layers: list[tuple[posenc.Rope, float]]  # Each one's Rope, unpinned, and its softmax scale factor.
 
     def ropes(self) -> list[posenc.Rope]:
@@ -68,17 +69,19 @@ def _wrap_save_pretrained() -> None:
 
 
 def _config_with_scaling(config: Any, rotary: SavesItsScaling) -> Any:
-    request, settings = rotary.request, config.to_dict()
+    request = rotary.request
+    if request.scaling is None and request.length is None:
+        return config
     causes = []
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", posenc.ModelWarning)
-        own = posenc.read_json(settings)
+        own = posenc.read_json(config.to_dict(), **request.reading)
         if _rotates_as(own, request):
             return config
         for scaling in _spellings(request):
             try:
-                scaled = _extended(config, scaling, _window(own, request))
-                read = posenc.read_json(scaled.to_dict())
+                scaled = _extended(config, own, scaling, request)
+                read = posenc.read_json(scaled.to_dict(), **request.reading)
                 if not _rotates_as(read, request):
                     raise ValueError("the config would give other angles")
                 for length in (None, 2 * read.trained_length):
@@ -122,10 +125,12 @@ def _window(own: posenc.ModelPositions, request: Request) -> int:
     return max(own.configured_length, min(round(trained * factor), 2**31 - 1))
 
 
-def _extended(config: Any, scaling: posenc.Scaling | dict[str, Any] | str, window: int) -> Any:
-    own = posenc.read_json(config.to_dict())
+def _extended(config: Any, own: posenc.ModelPositions, scaling: Any, request: Request) -> Any:
+    window = _window(own, request)
     # `extend` wants a longer window, but a scaling need not give one.
-    longer = posenc.extend_json(config.to_dict(), max(window, own.trained_length + 1), scaling=scaling)
+    longer = posenc.extend_json(
+        config.to_dict(), max(window, own.trained_length + 1), scaling=scaling, **request.reading
+    )
     scaled = type(config).from_dict(copy.deepcopy(longer.config))
     if longer.model.configured_length == own.trained_length + 1 > window:
         scaled.get_text_config().max_position_embeddings = window
