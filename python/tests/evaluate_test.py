@@ -16,6 +16,7 @@ import transformers
 from reference import ROOT
 from tiny_models import YARN, build
 
+import posenc.torch
 from posenc._evaluate_command import main
 from posenc.evaluate import _perplexity, _runner, _study, evaluate
 

@@ -6,12 +6,13 @@ import pickle
 
 import pytest
 import transformers
-from tiny_models import FAMILIES, TOKENS, YARN, build, gap, run
+from tiny_models import BOTH_TYPES, FAMILIES, TINY, TOKENS, YARN, build, gap, run
 
 import posenc
 import posenc.torch
 
 pytestmark = pytest.mark.filterwarnings("ignore::posenc.ModelWarning")
+TOWER = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 1}
 RISING = [1.0 + pair / 4 for pair in range(16)]
 LONG_ROPE = {"factor": 4, "trained_length": 64, "short_factors": [1.1] * 16, "long_factors": RISING}
 
@@ -84,12 +85,21 @@ def test_a_copy_a_part_and_a_model_around_the_patched_one(tmp_path):
 
 
 def test_the_text_model_in_a_multimodal_one(tmp_path):
-    tower = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 1}
-    vision = transformers.CLIPVisionConfig(image_size=28, patch_size=14, **tower)
+    vision = transformers.CLIPVisionConfig(image_size=28, patch_size=14, **TOWER)
     config = transformers.LlavaConfig(vision_config=vision, text_config=build().config, image_token_index=0)
     model = transformers.LlavaModel(config).eval().requires_grad_(False)
     posenc.torch.patch(model, YARN)
     assert expect_to_load_as_it_runs(model, tmp_path)["text_config"]["rope_parameters"]["rope_type"] == "yarn"
+
+
+def test_an_encoder_that_is_not_patched_is_saved_as_it_is(tmp_path):
+    text = TINY | BOTH_TYPES
+    encoder = {"text_config": dict(text), "vision_config": TOWER}
+    model = transformers.T5Gemma2Model(transformers.T5Gemma2Config(encoder=encoder, decoder=text, vocab_size=64)).eval()
+    posenc.torch.patch(model, YARN)
+    model.save_pretrained(tmp_path)
+    loaded = type(model).from_pretrained(tmp_path)
+    assert gap(run(loaded, decoder_input_ids=TOKENS), run(model, decoder_input_ids=TOKENS)) < 5e-4
 
 
 @pytest.mark.parametrize(

@@ -15,10 +15,10 @@ _MOST_TOKENS_A_CHUNK = 2048
 
 
 class Runner:
-    """`on_tokens(count)` is told of each chunk that is done. `opening` replaces the first token of every input."""
+    """`opening` replaces every input's first token. `on_tokens(count, mean position)` hears of each chunk."""
 
     def __init__(
-        self, model: Any, opening: int | None, on_tokens: Callable[[int], object] = lambda count: None
+        self, model: Any, opening: int | None, on_tokens: Callable[[int, int], object] = lambda *_: None
     ) -> None:
         self.model, self.opening, self.on_tokens = model, opening, on_tokens
         self.device = model.device
@@ -47,7 +47,7 @@ class Runner:
             chunk = tokens[:, start : start + size]
             logits, cache = self._call(chunk, cache, **options)
             yield start, logits, cache
-            self.on_tokens(chunk.numel())
+            self.on_tokens(chunk.numel(), start + chunk.shape[1] // 2)
 
     def losses(self, windows: torch.Tensor) -> torch.Tensor:
         """From [windows, length] tokens to the loss of all but each one's first, in nats: [windows, length - 1]."""

@@ -120,7 +120,7 @@ class Study:
                 module.training = True
 
     def _work(self, tokens: int, length: int) -> int:
-        """In units of one token's way through the weights."""
+        """For tokens spread over a window of `length`, in units of one token's way through the weights."""
         return int(tokens * (1 + self._attention_cost * length))
 
     def _perplexity_work(self) -> int:
@@ -147,8 +147,8 @@ class Study:
     def _running(self, scaling: Any, length: int, task: str) -> Iterator[Runner]:
         """The scaling is pinned, so that the chunks of a window give what one call on all of it would."""
 
-        def on_tokens(count: int) -> None:
-            self.bar.update(min(self._work(count, length), self.bar.total - self.bar.n))
+        def on_tokens(count: int, position: int) -> None:
+            self.bar.update(min(self._work(count, 2 * position), self.bar.total - self.bar.n))
 
         self.bar.set_description_str(f"{task} at {length:,}", refresh=False)
         with posenc.torch.patch(self.model, scaling, length=length, **self.plan.options.reading):

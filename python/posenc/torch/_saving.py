@@ -134,6 +134,10 @@ def _extended(config: Any, own: posenc.ModelPositions, scaling: Any, request: Re
     scaled = type(config).from_dict(copy.deepcopy(longer.config))
     if longer.model.configured_length == own.trained_length + 1 > window:
         scaled.get_text_config().max_position_embeddings = window
+    for name in config.sub_configs:  # `extend` also scales an encoder of another type, which `patch` leaves alone.
+        part = getattr(config, name, None)
+        if part is not None and part.get_text_config().model_type != config.get_text_config().model_type:
+            setattr(scaled, name, copy.deepcopy(part))
     return scaled
 
 
