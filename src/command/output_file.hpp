@@ -111,8 +111,10 @@ inline std::error_code replace_file(const fs::path& file, std::string_view data)
   std::error_code ignored;  // Some file systems have no permissions.
   const fs::file_status old = fs::status(file, ignored);
   // A rename would also replace a file that may not be written.
-  const bool is_own_file = fs::is_regular_file(fs::symlink_status(file, ignored));
-  if (is_own_file && (error = write_and_close(std::fopen(file.string().c_str(), "ab"), {}))) return error;
+  if (fs::is_regular_file(fs::symlink_status(file, ignored))) {
+    error = write_and_close(std::fopen(file.string().c_str(), "ab"), {});
+    if (error) return error;
+  }
 
   const fs::path draft = file.parent_path() / (".posenc-" + std::to_string(std::random_device{}()));
   error = write_and_close(std::fopen(draft.string().c_str(), "wbx"), data);
