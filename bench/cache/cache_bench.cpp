@@ -83,13 +83,13 @@ void qwen3_step(benchmark::State& state, std::int64_t tokens) {
   std::vector<std::int64_t> list = scattered_slots(tokens, slot_count);
   const Pool ours(Format::q8_0, slot_count);
   const Pool theirs(Format::q8_0, slot_count);
-  const NormAndScale options{.norm = RmsNorm{.weights = weights, .epsilon = norm_epsilon}};
+  const RmsNorm norm{.weights = weights, .epsilon = norm_epsilon};
+  const Qkv<float> qkv{.q = {.heads = q.view, .norm = norm},
+                       .k = {.heads = k.view, .norm = norm, .cache = ours.cache, .cache_only = true},
+                       .cache_slots = list};
 
   Angles angles;
-  const auto layer = [&] {
-    require(rotate(angles, qwen3().layout(), q.view, options));
-    require(rotate_into(angles, qwen3().layout(), k.view, ours.cache, list, options));
-  };
+  const auto layer = [&] { require(rotate(angles, qwen3().layout(), qkv)); };
   const auto whole = [&] {
     require(qwen3().angles(positions, angles));
     layer();
@@ -106,6 +106,42 @@ void qwen3_step(benchmark::State& state, std::int64_t tokens) {
     contenders.push_back({"ggml", ggml});
   }
   compare(state, contenders);
+}
+
+// The whole layer in one buffer, into f16 caches, with shared angles. `single_calls` does the same in three calls.
+template <Element T>
+void qwen3_layer(benchmark::State& state, std::int64_t tokens) {
+  const Activations floats(tokens, query_heads + 2 * key_heads);
+  AlignedVector<T> values(floats.values.size());
+  std::ranges::transform(floats.values, values.begin(), [](float value) { return T(value); });
+  const Heads<T> all(values.data(), {tokens, floats.view.heads(), head_dim});
+  const std::vector<T> weights(head_dim, T(1.F));
+  const std::int64_t slot_count = std::max<std::int64_t>(tokens, 4096);
+  const std::vector<std::int64_t> list = scattered_slots(tokens, slot_count);
+  const Pool keys(Format::f16, slot_count);
+  const Pool stored_values(Format::f16, slot_count);
+  const NormAndScale options{.norm = RmsNorm{.weights = weights}};
+  const Qkv<T> qkv{.q = {.heads = all.slice_heads(0, query_heads), .norm = options.norm},
+                   .k = {.heads = all.slice_heads(query_heads, key_heads),
+                         .norm = options.norm,
+                         .cache = keys.cache,
+                         .cache_only = true},
+                   .v = {.heads = all.slice_heads(query_heads + key_heads, key_heads), .cache = stored_values.cache},
+                   .cache_slots = list};
+  Qkv<T> in_place = qkv;
+  in_place.k.cache_only = false;
+  const Layout layout = qwen3().layout();
+  Angles angles;
+  require(qwen3().angles(Range{1000, tokens}, angles));
+  const auto single_calls = [&] {
+    require(rotate(angles, layout, qkv.q.heads, options));
+    require(rotate_into(angles, layout, qkv.k.heads, keys.cache, list, options));
+    require(store(qkv.v.heads, stored_values.cache, list));
+  };
+  compare(state, {{"fused", [&] { require(rotate(angles, layout, qkv)); }},
+                  {"k_in_place_too", [&] { require(rotate(angles, layout, in_place)); }},
+                  {"single_calls", single_calls},
+                  {"floor", [&] { floor_pass(values.data(), values.size() * sizeof(T)); }}});
 }
 
 // Every slot has another delta, so posenc too makes angles for each.
@@ -204,6 +240,12 @@ void add_cases() {
   for (const std::int64_t tokens : {1, 32, 512, 8192}) {
     add_comparison(
         "qwen3_step/" + std::to_string(tokens), [=](State& state) { qwen3_step(state, tokens); },
+        tokens > 512 ? 7 : 31);
+    add_comparison(
+        "qwen3_layer/f32/" + std::to_string(tokens), [=](State& state) { qwen3_layer<float>(state, tokens); },
+        tokens > 512 ? 7 : 31);
+    add_comparison(
+        "qwen3_layer/bf16/" + std::to_string(tokens), [=](State& state) { qwen3_layer<BFloat16>(state, tokens); },
         tokens > 512 ? 7 : 31);
   }
   for (const std::int64_t tokens : {512, 8192}) {

@@ -157,30 +157,9 @@ class CacheAxes {
   bool overflows_ = false;
 };
 
-// Sets `view`, without looking at cache.data.
-inline Status measure_cache(const char* name, const Cache& cache, CacheView& view) noexcept {
-  POSENC_TRY(check_cache_members(name, cache));
-  const bool transposed = cache.order == PageOrder::head_channel_slot;
-  const bool scale_follows = makes_head_scales(cache.format) && cache.token_scales.empty() && cache.dim > 0;
-  const std::int64_t group = transposed && cache.dim > 0 ? cache.channel_group : cache.dim;
-  view.data = static_cast<std::byte*>(cache.data);
-  view.format = cache.format;
-  view.scale = cache.scale;
-  view.pages = cache.pages;
-  view.page_size = cache.page_size;
-  view.slot_count = saturating_product(cache.pages, cache.page_size);
-  view.heads = cache.heads;
-  view.dim = cache.dim;
-  view.group = group;
-  view.group_bytes = 0;
-  view.run_bytes = bytes_of(cache.format, group) + (scale_follows ? size_of<float> : 0);
-  view.first_byte = 0;
-  view.hadamard = cache.hadamard;
-  view.head_scales = cache.head_scales.empty() ? nullptr : cache.head_scales.data();
-  view.head_scale_count = std::ssize(cache.head_scales);
-  view.token_scales = cache.token_scales.empty() ? nullptr : cache.token_scales.data();
-
+POSENC_OUTLINE inline Status settle_strides(const char* name, const Cache& cache, CacheView& view) noexcept {
   CacheAxes axes(view.run_bytes);
+  const bool transposed = cache.order == PageOrder::head_channel_slot;
   const bool heads_inside = cache.order == PageOrder::slot_head_channel;
   const std::int64_t inner = heads_inside ? cache.head_stride_bytes : cache.slot_stride_bytes;
   if (cache.row_stride_bytes != packed) {
@@ -204,6 +183,43 @@ inline Status measure_cache(const char* name, const Cache& cache, CacheView& vie
   view.page_bytes = axes.add("page_stride_bytes", cache.pages, cache.page_stride_bytes);
   view.extent_bytes = axes.extent();
   return axes.check(name, view);
+}
+
+// Sets `view`, without looking at cache.data.
+POSENC_INLINE Status measure_cache(const char* name, const Cache& cache, CacheView& view) noexcept {
+  POSENC_TRY(check_cache_members(name, cache));
+  const bool transposed = cache.order == PageOrder::head_channel_slot;
+  const bool scale_follows = makes_head_scales(cache.format) && cache.token_scales.empty() && cache.dim > 0;
+  const std::int64_t group = transposed && cache.dim > 0 ? cache.channel_group : cache.dim;
+  view.data = static_cast<std::byte*>(cache.data);
+  view.format = cache.format;
+  view.scale = cache.scale;
+  view.pages = cache.pages;
+  view.page_size = cache.page_size;
+  view.slot_count = saturating_product(cache.pages, cache.page_size);
+  view.heads = cache.heads;
+  view.dim = cache.dim;
+  view.group = group;
+  view.group_bytes = 0;
+  view.run_bytes = bytes_of(cache.format, group) + (scale_follows ? size_of<float> : 0);
+  view.first_byte = 0;
+  view.hadamard = cache.hadamard;
+  view.head_scales = cache.head_scales.empty() ? nullptr : cache.head_scales.data();
+  view.head_scale_count = std::ssize(cache.head_scales);
+  view.token_scales = cache.token_scales.empty() ? nullptr : cache.token_scales.data();
+
+  const bool heads_inside = cache.order == PageOrder::slot_head_channel;
+  const auto is_packed = [](auto... strides) { return ((strides == packed) && ...); };
+  if (!transposed && (view.slot_count | cache.page_size) < max_position && cache.heads <= 1024 &&
+      is_packed(cache.page_stride_bytes, cache.row_stride_bytes, cache.slot_stride_bytes, cache.head_stride_bytes)) {
+    // Decoding measures its caches in every layer, and these sizes cannot overflow.
+    view.slot_bytes = (heads_inside ? cache.heads : 1) * view.run_bytes;
+    view.head_bytes = (heads_inside ? 1 : cache.page_size) * view.run_bytes;
+    view.page_bytes = cache.page_size * cache.heads * view.run_bytes;
+    view.extent_bytes = cache.pages * view.page_bytes;
+    return {};
+  }
+  return settle_strides(name, cache, view);
 }
 
 // Sets `view`.

@@ -56,8 +56,9 @@ class OverlapCheck {
 
   POSENC_INLINE void read(const Region& region) noexcept {
     if (region.start >= end_ || region.end <= start_ || region.start == region.end) return;
+    // With the copy, only a call that needs `compare` puts the region in memory.
     for (std::size_t i = 0; i < count_; ++i) {
-      if (region.start < written_[i].end && written_[i].start < region.end) compare(region, written_[i]);
+      if (region.start < written_[i].end && written_[i].start < region.end) compare(Region(region), written_[i]);
     }
   }
 
@@ -76,10 +77,11 @@ class OverlapCheck {
   }
 
   POSENC_INLINE void write(const Region& region) noexcept {
+    written_[count_] = region;
     for (std::size_t i = 0; i < count_; ++i) {
-      if (region.start < written_[i].end && written_[i].start < region.end) compare(written_[i], region);
+      if (region.start < written_[i].end && written_[i].start < region.end) compare(written_[i], written_[count_]);
     }
-    written_[count_++] = region;
+    ++count_;
     start_ = region.start < start_ ? region.start : start_;
     end_ = region.end > end_ ? region.end : end_;
   }
@@ -118,13 +120,16 @@ POSENC_INLINE void read_small_inputs(OverlapCheck& check, const Part& part) noex
     check.read(region_of(part.prefix, "token_factors", part.token_factors.data(),
                          std::ssize(part.token_factors) * size_of<float>));
   }
-  for (const Place* place : {&part.source, &part.destination, &part.cache}) {
-    if (!*place) continue;
-    if (place->slot_list != nullptr) check.read(region_of("the slots", *place->slot_list));
-    if (place->memory.head_scales == nullptr) continue;
-    check.read(region_of(place->name, ".head_scales", place->memory.head_scales,
-                         place->memory.head_scale_count * size_of<float>));
-  }
+  const auto read_lists = [&check](const Place& place) {
+    if (!place) return;
+    if (place.slot_list != nullptr) check.read(region_of("the slots", *place.slot_list));
+    if (place.memory.head_scales == nullptr) return;
+    check.read(region_of(place.name, ".head_scales", place.memory.head_scales,
+                         place.memory.head_scale_count * size_of<float>));
+  };
+  read_lists(part.source);
+  read_lists(part.destination);
+  read_lists(part.cache);
 }
 
 POSENC_INLINE void read_angles(OverlapCheck& check, const Rotation& rotation) noexcept {
@@ -140,7 +145,7 @@ POSENC_INLINE void read_angles(OverlapCheck& check, const Rotation& rotation) no
 
 // Of a plan whose sizes are checked. Two sources may be written memory all the same: V may be K, and a shift may go
 // from some slots of a cache to others.
-inline Status check_overlap(const Plan& plan, std::span<const Region> more_inputs) noexcept {
+POSENC_FLATTEN inline Status check_overlap(const Plan& plan, std::span<const Region> more_inputs) noexcept {
   OverlapCheck check;
   for (const Part& part : plan.parts()) {
     if (part.output()) check.write(part.output());

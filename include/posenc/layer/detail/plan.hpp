@@ -90,8 +90,8 @@ POSENC_INLINE Status make_place(const Operand& operand, bool written, Place& pla
   return {};
 }
 
-inline Status add_part(Plan& plan, const Steps& steps, const Operand& source, const Operand& destination,
-                       const Operand& cache) noexcept {
+POSENC_INLINE Status add_part(Plan& plan, const Steps& steps, const Operand& source, const Operand& destination,
+                              const Operand& cache) noexcept {
   Part& part = plan.storage[plan.part_count];
   static_cast<Steps&>(part) = steps;
   POSENC_TRY(make_place(source, steps.in_place, part.source));
@@ -108,7 +108,7 @@ inline Status add_part(Plan& plan, const Steps& steps, const Operand& source, co
 }
 
 // A call on one array. It is in place if there is no `to`.
-inline Status add_part(Plan& plan, Steps steps, const Operand& from, const Operand& to = {}) noexcept {
+POSENC_INLINE Status add_part(Plan& plan, Steps steps, const Operand& from, const Operand& to = {}) noexcept {
   steps.in_place = !to.given();
   return to.slot_list == nullptr ? add_part(plan, steps, from, to, {}) : add_part(plan, steps, from, {}, to);
 }
@@ -122,11 +122,11 @@ struct LayerPart {
   bool cache_only = false;
 };
 
-inline bool changes_values(const Steps& steps) noexcept {
+POSENC_INLINE bool changes_values(const Steps& steps) noexcept {
   return steps.norm->kind != NormKind::none || !steps.token_factors.empty() || !is_between(steps.factor, 1, 1);
 }
 
-inline Status add_layer_part(Plan& plan, const LayerPart& part, bool is_v) noexcept {
+POSENC_INLINE Status add_layer_part(Plan& plan, const LayerPart& part, bool is_v) noexcept {
   const char* const name = part.heads.name;
   const bool stored = part.cache.given() || part.destination.given();
   if (!part.heads.given()) {
@@ -146,7 +146,7 @@ inline Status add_layer_part(Plan& plan, const LayerPart& part, bool is_v) noexc
   return add_part(plan, steps, part.heads, part.destination, part.cache);
 }
 
-inline Status add_layer(Plan& plan, const LayerPart& q, const LayerPart& k, const LayerPart& v) noexcept {
+POSENC_INLINE Status add_layer(Plan& plan, const LayerPart& q, const LayerPart& k, const LayerPart& v) noexcept {
   POSENC_TRY(add_layer_part(plan, q, false));
   POSENC_TRY(add_layer_part(plan, k, false));
   if (plan.part_count == 2 && plan.storage[0].hadamard == 0) plan.storage[0].hadamard = plan.storage[1].hadamard;

@@ -93,7 +93,7 @@ Status run_plan(const Plan& plan) noexcept {
   for (std::size_t index = 0; index < plan.part_count; ++index) {
     const Part& part = plan.storage[index];
     if (part.source.memory.extent_bytes == 0) continue;
-    stages[index] = stages_of<From, To, rotates>(part, plan.rotation);
+    pick_stages<From, To, rotates>(part, plan.rotation, stages[index]);
     widest = greater(widest, part.source.memory.dim);
   }
   constexpr std::int64_t narrow = 1024;

@@ -28,22 +28,23 @@ enum class Route : std::uint8_t {
 
 // Turns floats into a result's format. One of the two is set.
 struct Emitter {
-  KernelPointer<CopyJob> narrow = nullptr;
-  KernelPointer<CodecJob> encode = nullptr;
+  KernelPointer<CopyJob> narrow;
+  KernelPointer<CodecJob> encode;
 };
 
+// Nothing is initialised: pick_stages sets what its route uses, and clearing the rest would show while decoding.
 struct Stages {
-  Route route = Route::plain;
-  bool direct = false;  // The route's kernel writes the part's one result, and not floats for the emitters.
-  KernelPointer<CodecJob> decode = nullptr;
-  KernelPointer<CopyJob> copy = nullptr;  // For the channels that do not rotate; stepwise, for all into the tile.
-  KernelPointer<RotateJob> rotate = nullptr;
-  KernelPointer<NormRotateJob> norm_rotate = nullptr;
-  KernelPointer<CopyJob> widen_weights = nullptr;  // Null for floats, like the next.
-  KernelPointer<CopyJob> widen_bias = nullptr;
-  KernelPointer<MomentsJob> moments = nullptr;
-  KernelPointer<AffineJob> affine = nullptr;
-  KernelPointer<HadamardJob> hadamard = nullptr;
+  Route route;
+  bool direct;  // The route's kernel writes the part's one result, and not floats for the emitters.
+  KernelPointer<CodecJob> decode;
+  KernelPointer<CopyJob> copy;  // For the channels that do not rotate; stepwise, for all into the tile.
+  KernelPointer<RotateJob> rotate;
+  KernelPointer<NormRotateJob> norm_rotate;
+  KernelPointer<CopyJob> widen_weights;  // Null for floats, like the next.
+  KernelPointer<CopyJob> widen_bias;
+  KernelPointer<MomentsJob> moments;
+  KernelPointer<AffineJob> affine;
+  KernelPointer<HadamardJob> hadamard;
   Emitter to_output{};
   Emitter to_cache{};
 };
@@ -73,11 +74,11 @@ POSENC_INLINE KernelPointer<CodecJob> codec_of(Format format, std::index_sequenc
 
 template <class To>
 POSENC_INLINE Emitter emitter_of(const Place& place) noexcept {
-  Emitter emitter;
+  Emitter emitter{};
   if (!place) return emitter;
   if constexpr (!Element<To>) {
     if (!is_float(place.memory.format))
-      return {.encode = codec_of<EncodeKernel>(place.memory.format, QuantisedFormats())};
+      return {nullptr, codec_of<EncodeKernel>(place.memory.format, QuantisedFormats())};
   }
   with_element_of<To>(place.memory.format,
                       [&]<class Out>(std::type_identity<Out>) { emitter.narrow = kernel<CopyKernel<float, Out>>(); });
@@ -91,26 +92,27 @@ POSENC_INLINE KernelPointer<CopyJob> widener_of(const NormWeights& values) noexc
                                            : kernel<CopyKernel<BFloat16, Float>>();
 }
 
-inline Route route_of(const Part& part, const Rotation& rotation) noexcept {
+POSENC_INLINE Route route_of(const Part& part, const Rotation& rotation) noexcept {
   const CacheView& source = part.source.memory;
   if (source.hadamard != 0 || undoes_weights(part, rotation)) return Route::stepwise;
   if (rotation.moves_keys || !changes_values(part)) return Route::plain;
   const NormSettings& norm = *part.norm;
   const std::int64_t rotated = part.rotates ? 2 * rotation.pairs : 0;
+  if (norm.kind == NormKind::layer || norm.across_heads || norm.per_head || (norm.after_rotation && rotated > 0))
+    return Route::stepwise;
   const bool fits = source.dim <= max_norm_rotate_dim && source.dim % norm_rotate_step == 0 &&
-                    rotated % norm_rotate_step == 0 && norm.kind != NormKind::layer && !norm.across_heads &&
-                    !norm.per_head && !(norm.after_rotation && rotated > 0) &&
-                    normalised_channels(part, rotation) == source.dim;
+                    rotated % norm_rotate_step == 0 && normalised_channels(part, rotation) == source.dim;
   return fits ? Route::norm_rotate : Route::stepwise;
 }
 
 // `Float` only puts off compiling the kernels that take nothing else.
 template <class From, class To, bool rotates, class Float = float>
-POSENC_INLINE Stages stages_of(const Part& part, const Rotation& rotation) noexcept {
+POSENC_INLINE void pick_stages(const Part& part, const Rotation& rotation, Stages& stages) noexcept {
   const Format from = part.source.memory.format;
   const Place& first_result = part.output() ? part.output() : part.cache;
-  Stages stages{.route = route_of(part, rotation)};
-  stages.direct = stages.route != Route::stepwise && part.hadamard == 0 && !(part.output() && part.cache) &&
+  stages.route = route_of(part, rotation);
+  stages.decode = nullptr;
+  stages.direct = stages.route != Route::stepwise && part.hadamard == 0 && (!part.output() || !part.cache) &&
                   is_float(first_result.memory.format) && has_rows(first_result.memory);
   if constexpr (!Element<From>) {
     if (!is_float(from)) stages.decode = codec_of<DecodeKernel>(from, QuantisedFormats());
@@ -140,7 +142,6 @@ POSENC_INLINE Stages stages_of(const Part& part, const Rotation& rotation) noexc
       with_element_of<To>(stages.direct ? first_result.memory.format : Format::f32, pick);
     }
   });
-  return stages;
 }
 
 POSENC_END_ISA
