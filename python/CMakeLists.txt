@@ -32,6 +32,13 @@ nanobind_add_stub(stubs MODULE _core OUTPUT _core.pyi PYTHON_PATH $<TARGET_FILE_
 
 install(TARGETS _core LIBRARY DESTINATION posenc COMPONENT python)
 install(FILES ${PROJECT_BINARY_DIR}/_core.pyi DESTINATION posenc COMPONENT python)
+# NVRTC compiles these on the user's machine.
+foreach(header IN ITEMS core/detail/phase.hpp cuda/detail/job.hpp cuda/detail/angles.cuh cuda/detail/head.cuh
+    cuda/detail/instructions.cuh cuda/detail/kernel.cuh cuda/detail/loop_path.cuh cuda/detail/runs.cuh
+    cuda/detail/token.cuh cuda/detail/wide_path.cuh)
+  cmake_path(GET header PARENT_PATH folder)
+  install(FILES ../include/posenc/${header} DESTINATION posenc/include/posenc/${folder} COMPONENT python)
+endforeach()
 install(TARGETS posenc_command RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
 
 add_executable(one_token EXCLUDE_FROM_ALL bench/one_token.cpp)

@@ -46,6 +46,7 @@ void run_by_rope(const AngleSource& source, const Batch* heads, const Norm& key_
     check(positions.check());
     const detail::IndexArray one{.size = 1, .first = static_cast<std::int64_t>(*delta)};
     if (static_cast<double>(one.first) != *delta) bad_value("the delta is {}; on a GPU it must be whole", *delta);
+    if (one.first == 0) rotation.model.key_norm = detail::KeyNorm::none;  // As in RuledRotation::take.
     return launch(rotation, add_parts, source, device, {&one, 1});
   }
   check(without_gil([&] {

@@ -3,6 +3,7 @@
 cmake_minimum_required(VERSION 3.21)
 # The programs only carry PTX, which is quick to make. The kernels are compiled for each architecture in the tests below.
 set(CMAKE_CUDA_ARCHITECTURES 90-virtual CACHE STRING "The GPUs to compile the programs for")
+set(CMAKE_CUDA_FLAGS_RELEASE "" CACHE STRING "Device code is optimised anyway, and host code is only run once")
 project(posenc_cuda_tests LANGUAGES CXX CUDA)
 
 cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../../..)
@@ -38,7 +39,7 @@ endforeach()
 add_executable(cuda_test cases.cu ../cpu_calls.cpp ../../support/reference.cpp)
 target_include_directories(cuda_test PRIVATE ../..)
 target_compile_definitions(cuda_test PRIVATE POSENC_TEST_DATA="${root}/tests/data")
-target_compile_options(cuda_test PRIVATE -O0 $<$<COMPILE_LANGUAGE:CUDA>:--use_fast_math>)
+target_compile_options(cuda_test PRIVATE $<IF:$<COMPILE_LANGUAGE:CUDA>,--use_fast_math,-O0>)
 target_link_libraries(cuda_test PRIVATE posenc::cuda posenc::dispatch GTest::gtest_main)
 gtest_discover_tests(cuda_test TEST_PREFIX cuda. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 
@@ -48,7 +49,6 @@ foreach(source IN ITEMS examples/cuda/decode.cu examples/cuda/fused.cu examples/
   cmake_path(GET source STEM name)
   add_executable(example_${name} ${root}/${source})
   target_link_libraries(example_${name} PRIVATE posenc::cuda)
-  target_compile_options(example_${name} PRIVATE -O0)
   add_test(NAME example.${name} COMMAND example_${name})
   set_tests_properties(example.${name} PROPERTIES SKIP_REGULAR_EXPRESSION ${no_gpu})
 endforeach()

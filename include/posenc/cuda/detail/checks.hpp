@@ -88,14 +88,15 @@ inline Status check_list(const char* name, const IndexArray& list) noexcept {
   return Status::error("the {} overflow the address space, by their count or stride", name);
 }
 
-// Checks a Range as the CPU does, and of an array all but its values.
-inline Status check_positions(const RopePlan& rope, std::span<const IndexArray> axes, bool are_deltas) noexcept {
+// Holds the positions to a Rope: a Range as the CPU does, and an array by the limit that it leaves for the kernel.
+inline Status take_rope(const RopePlan& rope, const Rotation& rotation, Inputs& inputs) noexcept {
   POSENC_TRY(rope.check_pinned());
-  POSENC_TRY(rope.check_coordinate_count(std::ssize(axes)));
-  for (const IndexArray& list : axes) {
+  POSENC_TRY(rope.check_coordinate_count(std::ssize(inputs.positions)));
+  if (!rotation.is_shift) inputs.last_position = lesser(inputs.last_position, last_position_of(rope));
+  for (const IndexArray& list : inputs.positions) {
     if (list.item_bytes != 0) continue;
     const Range range{list.first, list.size};
-    POSENC_TRY(are_deltas ? rope.check_offsets(range) : rope.check_positions(range));
+    POSENC_TRY(rotation.is_shift ? rope.check_offsets(range) : rope.check_positions(range));
   }
   return {};
 }

@@ -8,6 +8,9 @@
 
 namespace posenc::detail::gpu {
 
+// On a multiprocessor, which allows 128 registers. Without such a bound, ptxas will spill one to fit another block.
+inline constexpr int least_blocks = 4;
+
 POSENC_DEVICE void report(const Job& job, const Fault& fault) noexcept {
   if (fault.cause == Cause::none) return;
   if (job.error_flag != nullptr) {
@@ -26,9 +29,9 @@ POSENC_DEVICE u32 thread_in(const PartJob& part) noexcept {
   return (blockIdx.x - part.first_block) * block_size + threadIdx.x;
 }
 
-// For any shape. Four blocks fit on a multiprocessor, which allows 128 registers.
+// For any shape.
 template <u32 width, u32 heads>
-__global__ void __launch_bounds__(block_size, 4)
+__global__ void __launch_bounds__(block_size, least_blocks)
     general_kernel(const __grid_constant__ Job job, const __grid_constant__ KernelShape shape) {
   const u32 own = blockIdx.x >= job.parts[2].first_block ? 2 : blockIdx.x >= job.parts[1].first_block ? 1 : 0;
   const u32 thread = thread_in(job.parts[own]);
@@ -96,7 +99,7 @@ POSENC_DEVICE Fault run_own_part(const Job& job) noexcept {
 
 // For a shape that is known when it is compiled.
 template <u32 width, u32 heads, class Fixed>
-__global__ void __launch_bounds__(block_size) fixed_kernel(const __grid_constant__ Job job) {
+__global__ void __launch_bounds__(block_size, least_blocks) fixed_kernel(const __grid_constant__ Job job) {
   report(job, run_own_part<width, heads, Fixed>(job));
 }
 

@@ -25,7 +25,7 @@ POSENC_BEGIN_ISA
 
 template <std::size_t... index>
 Status launch_step(Step& step, cudaStream_t stream, std::index_sequence<index...> /*launch_shapes*/) noexcept {
-  if (step.tokens == 0 || step.shape.parts[0].heads == 0) return {};
+  if (step.is_empty()) return {};
   void (*const kernels[])(Job,
                           KernelShape) = {general_kernel<launch_shapes[index].width, launch_shapes[index].heads>...};
   const std::size_t chosen = choose_launch_shape(step.shape, step.tokens);

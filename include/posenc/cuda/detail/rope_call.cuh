@@ -26,7 +26,7 @@ struct RopeCall {
   RopeCall(const DeviceCopy& of, Motion motion, const cuda::DevicePositions& positions, const Queue& on) noexcept
       : copy(of),
         queue(on),
-        inputs{ListAccess::axes_of(positions), of.rates.bytes.get(), nullptr, last_position_of(of.plan())},
+        inputs{ListAccess::axes_of(positions), of.rates.bytes.get()},
         rotation(of.plan(), motion, inputs.positions[0].size) {
     if (motion == Motion::shift_all && inputs.positions[0].first == 0) rotation.model.key_norm = KeyNorm::none;
   }
@@ -34,27 +34,26 @@ struct RopeCall {
   // Makes the call lead from the keys of `old`.
   Status rescale(const DeviceCopy& old, const Norm& norm) noexcept {
     POSENC_TRY(rotation.rescale(old.plan(), copy.plan(), norm));
-    POSENC_TRY(check_positions(old.plan(), inputs.positions, false));
+    POSENC_TRY(take_rope(old.plan(), rotation, inputs));
     inputs.old_rates = old.rates.bytes.get();
-    inputs.last_position = lesser(inputs.last_position, last_position_of(old.plan()));
     return check_current_device("cuda::Rope", old.rates);
   }
 
   template <class AddParts>
-  Status run(const AddParts& add_parts) const noexcept {
-    POSENC_TRY(check_positions(copy.plan(), inputs.positions, rotation.is_shift));
+  Status run(const AddParts& add_parts) noexcept {
+    POSENC_TRY(take_rope(copy.plan(), rotation, inputs));
     POSENC_TRY(check_current_device("cuda::Rope", copy.rates));
     return launch_plan(rotation, inputs, queue, add_parts);
   }
 
   // On one array: in place if there is no `to`.
   template <class Array = Operand>
-  Status run_one(const Array& from, const Operand& to = {}, const Norm& norm = {}) const noexcept {
+  Status run_one(const Array& from, const Operand& to = {}, const Norm& norm = {}) noexcept {
     return run([&](Plan& plan) { return add_part(plan, {.norm = &NormAccess::of(norm)}, from, to); });
   }
 
   template <class Array = Operand>
-  Status run_two(const Array& q, const Operand& k) const noexcept {
+  Status run_two(const Array& q, const Operand& k) noexcept {
     return run([&](Plan& plan) {
       POSENC_TRY(add_part(plan, {}, q));
       return add_part(plan, {}, k);

@@ -20,6 +20,8 @@ struct Step {
   Job job{};
   KernelShape shape{};
   std::int64_t tokens = 0;
+
+  [[nodiscard]] bool is_empty() const noexcept { return shape.parts[0].heads == 0; }
 };
 
 POSENC_BEGIN_ISA
@@ -74,7 +76,7 @@ inline void set_angles(const Rotation& rotation, const Inputs& inputs, Step& ste
   call.interleaved = rotation.layout.pairing == Pairing::interleaved;
   call.is_shift = rotation.is_shift;
   job.least_position = -max_position;
-  job.last_position = rotation.is_shift ? max_position : inputs.last_position;
+  job.last_position = inputs.last_position;
   job.bad_position = job.last_position < max_position ? Cause::position_past_length : Cause::position_too_far;
   job.error_flag = static_cast<char*>(inputs.error_flag);
   if (rotation.table != nullptr) return set_table(*rotation.table, step);
@@ -144,7 +146,7 @@ inline void set_table_to_fill(const CacheView& cos, const CacheView& sin, Step& 
   step.job.parts[0].cache = memory_of(sin);
 }
 
-// Checks the plan, and fills a new Step. The positions have passed check_positions or check_table_rows.
+// Checks the plan, and fills a new Step. The positions have passed take_rope or check_table_rows.
 inline Status make_step(const Plan& plan, const Inputs& inputs, Step& step) noexcept {
   POSENC_TRY(check_on_host(plan, inputs));
   step.tokens = plan.tokens;
