@@ -476,13 +476,38 @@ typedef struct posenc_layer {
   int32_t has_query_temperature; /* If 1, as in Llama 4, see posenc_model_query_temperature. */
 } posenc_layer;
 
+/* The rest of what a layer does between its projections and its softmax. */
+typedef struct posenc_attention {
+  int64_t q_heads;
+  int64_t kv_heads; /* Under MLA, those that the latent expands to. */
+  int64_t v_head_dim;
+  double softmax_scale; /* The whole constant factor on the scores, softmax_scale_factor included. */
+  posenc_norm q_norm;   /* Without weights: fill in yours. */
+  posenc_norm k_norm;
+  posenc_norm v_norm;
+  int64_t q_lora_rank; /* MLA's widths; all 0 in other attention. */
+  int64_t kv_lora_rank;
+  int64_t qk_nope_head_dim;
+  int64_t qk_rope_head_dim;
+  posenc_norm latent_norm; /* Of MLA's latent for K and V. */
+  int64_t shares_cache_of; /* The earlier layer whose keys and values this one reads, or -1. */
+} posenc_attention;
+
 /* From a GGUF file, a config.json, a params.json or a model's folder. The path is UTF-8; `options` may be NULL. */
 posenc_model* posenc_read(const char* path, const posenc_read_options* options, posenc_error* error);
 /* From the text of a config.json or a params.json. */
 posenc_model* posenc_read_text(const char* text, const posenc_read_options* options, posenc_error* error);
+/* An unread key that may change positions is an error, unless `ignored_keys` has it. That list ends with NULL. */
+posenc_model* posenc_read_ignoring(const char* path, const posenc_read_options* options,
+                                   const char* const* ignored_keys, posenc_error* error);
+posenc_model* posenc_read_text_ignoring(const char* text, const posenc_read_options* options,
+                                        const char* const* ignored_keys, posenc_error* error);
 void posenc_model_free(posenc_model* model);
 posenc_status posenc_model_describe(const posenc_model* model, posenc_model_info* info, posenc_error* error);
 posenc_status posenc_model_layer(const posenc_model* model, int64_t index, posenc_layer* layer, posenc_error* error);
+/* Fails, and says why, if the layer has no self-attention or posenc has not checked it against the model's code. */
+posenc_status posenc_model_attention(const posenc_model* model, int64_t index, posenc_attention* attention,
+                                     posenc_error* error);
 /* Writes the factor on the query of each position in layer `index`, for posenc_norm_and_scale.token_factors. */
 posenc_status posenc_model_query_temperature(const posenc_model* model, int64_t index,
                                              const posenc_positions* positions, float* factors, posenc_error* error);

@@ -13,6 +13,9 @@ struct JsonArgument : nb::object {
 
 inline std::string json_text(const char* name, nb::handle json) {
   if (nb::isinstance<nb::str>(json)) return nb::cast<std::string>(json);
+  // A Transformers config, with the values that its class would fill in.
+  if (nb::hasattr(json, "to_json_string"))
+    return nb::cast<std::string>(json.attr("to_json_string")("use_diff"_a = false));
   if (!nb::isinstance<nb::dict>(json)) bad_type("{} is a {}; it must be a dict or JSON text", name, class_name(json));
   return nb::cast<std::string>(nb::module_::import_("json").attr("dumps")(json));
 }
@@ -43,6 +46,9 @@ Read with_warnings(Result<Read> result) {
 using Keys = std::vector<std::string>;
 using Name = const std::optional<std::string>&;
 using Block = const std::optional<JsonArgument>&;
+
+// `options` with a config's scaling block, a dict or JSON text, which may also give the base and the M-RoPE sections.
+Rope rope_from_block(const RopeOptions& options, nb::handle block);
 
 void bind_diff_and_extend(nb::module_& module);
 

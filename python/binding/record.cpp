@@ -16,6 +16,7 @@ nb::str describe_record(nb::handle self) {
   const nb::object shorten = nb::module_::import_("reprlib").attr("repr");
   nb::list parts;
   for (const nb::handle name : self.attr("_fields")) {
+    if (nb::str(name).c_str()[0] == '_') continue;
     const nb::object value = nb::getattr(self, name);
     parts.append(nb::str("{}={}").format(name, nb::isinstance<nb::list>(value) ? shorten(value) : nb::repr(value)));
   }

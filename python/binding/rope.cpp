@@ -2,6 +2,7 @@
 #include "posenc/rope/rope.hpp"
 
 #include "posenc/rope/axes.hpp"
+#include "readers.hpp"
 #include "record.hpp"
 #include "scaling.hpp"
 
@@ -10,6 +11,10 @@ namespace posenc::python {
 POSENC_CHOICES(ImageFrequencies, "'shared', 'alternating'");
 
 namespace {
+
+struct ScalingOrBlock : nb::object {
+  NB_OBJECT_DEFAULT(ScalingOrBlock, object, "Scaling | dict[str, typing.Any] | str", is_anything)
+};
 
 const detail::RopePlan& plan_of(const Rope& rope) { return detail::RopeAccess::plan(rope); }
 
@@ -120,15 +125,17 @@ void bind_rope(nb::module_& module) {
                         "p * frequencies.values[i] radians, and multiplied by the magnitude. It is immutable.");
   rope.def(
           "__init__",
-          [](Rope* self, std::int64_t dim, double base, const Scaling* scaling, Pairing pairing, Placement placement,
-             const std::optional<Axes>& axes) {
-            new (self)
-                Rope(checked(Rope::create({dim, base, or_none(scaling), {pairing, placement}, axes.value_or(Axes())})));
+          [](Rope* self, std::int64_t dim, double base, const ScalingOrBlock& scaling, Pairing pairing,
+             Placement placement, const std::optional<Axes>& axes) {
+            RopeOptions options{
+                .dim = dim, .base = base, .layout = {pairing, placement}, .axes = axes.value_or(Axes())};
+            const bool is_block = !scaling.is_none() && !nb::try_cast(scaling, options.scaling);
+            new (self) Rope(is_block ? rope_from_block(options, scaling) : checked(Rope::create(options)));
           },
-          "dim"_a, "base"_a = defaults.base, "scaling"_a = nb::none(), "pairing"_a = defaults.layout.pairing,
+          "dim"_a, "base"_a = defaults.base, "scaling"_a.none() = nb::none(), "pairing"_a = defaults.layout.pairing,
           "placement"_a = defaults.layout.placement, "axes"_a = nb::none(),
           "`dim` channels of a head rotate; the head may be wider. Pair i was trained at base^(-2i/dim) radians a "
-          "token.")
+          "token.\n`scaling` may be a config's block, as a dict or JSON text, with its rope_theta and mrope_section.")
       .def_static(
           "from_frequencies",
           [](const Frequencies& frequencies, Pairing pairing, Placement placement, const std::optional<Axes>& axes) {

@@ -1,6 +1,5 @@
 #include "scaling.hpp"
 
-#include "posenc/models/families/family_rope.hpp"
 #include "posenc/models/families/policies.hpp"
 #include "posenc/scaling/divisors.hpp"
 #include "posenc/scaling/dynamic_ntk.hpp"

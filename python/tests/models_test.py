@@ -1,5 +1,6 @@
 """The readers, prompts, diff and extend."""
 
+import copy
 import json
 import pickle
 import warnings
@@ -57,7 +58,8 @@ def test_reads_a_folder_a_file_a_dict_and_gguf(folder, gguf_file):
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
 def test_a_published_config_matches_transformers_after_pickling(path):
     case = json.loads(path.read_text())
-    layers = pickle.loads(pickle.dumps(posenc.read_json(case["config"]).layers))
+    dropped = ["rope_theta", "partial_rotary_factor"] if path.stem == "gpt-neox-ignored-keys" else []
+    layers = pickle.loads(pickle.dumps(posenc.read_json(case["config"], ignored_keys=dropped).layers))
     assert layers
     for check in case["checks"]:
         if check.get("rotary_dim"):
@@ -78,14 +80,14 @@ def test_a_published_config_matches_transformers_after_pickling(path):
     ids=lambda config: config["model_type"],
 )
 def test_a_policy_that_only_a_reader_makes_is_pickled_too(config):
-    rope = posenc.read_json(LLAMA | config).layers[0].rope
+    rope = posenc.read_json(config).layers[0].rope
     assert "_" in repr(rope.scaling)
     assert pickle.loads(pickle.dumps(rope)).for_length(9000).frequencies == rope.for_length(9000).frequencies
 
 
 def test_warnings_become_python_warnings():
-    config = LLAMA | {"rope_scaling": {"rope_type": "linear", "factor": 2, "factr": 3}}
-    with pytest.warns(posenc.ModelWarning, match="factr") as caught:
+    config = LLAMA | {"rope_scaling": {"rope_type": "linear", "factor": 2, "beta_fast": 3}}
+    with pytest.warns(posenc.ModelWarning, match="beta_fast") as caught:
         model = posenc.read_json(config)
     assert [str(warning.message) for warning in caught] == model.warnings
     assert caught[0].filename == __file__
@@ -176,3 +178,61 @@ def test_extend_writes_what_transformers_loads(folder):
     assert (extended.model.trained_length, extended.model.configured_length) == (2048, 8192)
     with pytest.raises(ValueError, match="1,?024"):
         posenc.extend(folder, 1024)
+
+
+def test_a_layers_attention():
+    gemma = posenc.read_json({"model_type": "gemma4_text", "num_hidden_layers": 12, "num_kv_shared_layers": 6}).layers
+    assert (gemma[0].q_heads, gemma[0].kv_heads, gemma[0].softmax_scale) == (8, 4, 1)
+    assert isinstance(gemma[0].v_norm, posenc.RmsNorm) and gemma[0].shares_cache_of is None
+    assert (gemma[11].shares_cache_of, gemma[11].k_norm) == (5, None)
+    deepseek = posenc.read_json({"model_type": "deepseek_v3"}).layers[0]
+    assert (deepseek.kv_lora_rank, deepseek.qk_nope_head_dim, deepseek.v_head_dim) == (512, 128, 128)
+    with pytest.raises(ValueError, match="has not checked the attention of internlm2"):
+        _ = posenc.read_json({"model_type": "internlm2"}).layers[0].q_norm
+
+
+def test_an_unread_key_is_an_error_unless_it_is_named():
+    with pytest.raises(ValueError, match=r"rope_ratio is 8.*ignored_keys"):
+        posenc.read_json(LLAMA | {"rope_ratio": 8})
+    assert posenc.read_json(LLAMA | {"rope_ratio": 8}, ignored_keys=["rope_ratio"]).warnings == []
+
+
+def test_reads_a_transformers_config():
+    config = transformers.Qwen3Config(num_hidden_layers=3, num_key_value_heads=4, rope_theta=5e5)
+    model = posenc.read(config)
+    assert (len(model.layers), model.layers[0].base, model.layers[0].kv_heads) == (3, 5e5, 4)
+    with pytest.raises(TypeError, match="read_json"):
+        posenc.read(LLAMA)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_no_default_config_of_transformers_has_an_unread_key():
+    read = 0
+    for name in transformers.CONFIG_MAPPING:
+        try:
+            config = transformers.CONFIG_MAPPING[name]()
+            posenc.read_json({"model_type": name})
+        except Exception:  # It has no defaults, or posenc does not read it.
+            continue
+        read += len(posenc.read(config).family) > 0
+    assert read > 400
+
+
+@pytest.mark.parametrize(
+    "family", ["gemma3", "cohere", "qwen3_vl", "t5gemma", "whisper", "t5", "bloom", "hunyuan_v1_moe"]
+)
+def test_a_model_is_pickled_and_copied_whole(family):
+    model = posenc.read(transformers.CONFIG_MAPPING[family](use_qk_norm=True))
+    for other in (pickle.loads(pickle.dumps(model)), copy.deepcopy(model)):
+        assert other.layers == model.layers and other.vision == model.vision
+        assert repr((other, other.added, other.encoder)) == repr((model, model.added, model.encoder))
+        assert str(posenc.diff(other, model)) == str(posenc.diff(model, model))
+
+
+def test_a_rope_takes_a_configs_scaling_block():
+    block = {"rope_type": "yarn", "factor": 4, "original_max_position_embeddings": 512, "rope_theta": 5e5}
+    assert posenc.Rope(64, scaling=block).frequencies == posenc.Rope(64, 5e5, posenc.Yarn(4, 512)).frequencies
+    with pytest.raises(ValueError, match="beta_fsat"):
+        posenc.Rope(64, scaling=block | {"beta_fsat": 16})
+    with pytest.raises(TypeError):
+        posenc.Rope(64, scaling=4)

@@ -6,6 +6,7 @@
 #include "arguments.hpp"
 #include "errors.hpp"
 #include "handles.hpp"
+#include "layer_arguments.hpp"
 #include "posenc/adapters/read.hpp"
 
 using namespace posenc;
@@ -34,12 +35,15 @@ struct posenc_model {  // NOLINT(readability-identifier-naming)
 
 namespace {
 
-template <class Options>
-Options to_read_options(const posenc_read_options* options) {
-  if (options == nullptr) return {};
-  return {.family = options->family == nullptr ? "" : options->family,
-          .scaling = options->scaling == nullptr ? "" : options->scaling,
-          .strict = options->strict != 0};
+ReadOptions to_read_options(const posenc_read_options* options, const char* const* ignored_keys) {
+  const posenc_read_options usual{};
+  if (options == nullptr) options = &usual;
+  ReadOptions converted{.family = options->family == nullptr ? "" : options->family,
+                        .scaling = options->scaling == nullptr ? "" : options->scaling,
+                        .strict = options->strict != 0};
+  for (; ignored_keys != nullptr && *ignored_keys != nullptr; ++ignored_keys)
+    converted.ignored_keys.emplace_back(*ignored_keys);
+  return converted;
 }
 
 Status check_layer(const posenc_model* model, std::int64_t index) noexcept {
@@ -51,17 +55,27 @@ Status check_layer(const posenc_model* model, std::int64_t index) noexcept {
 }  // namespace
 
 posenc_model* posenc_read(const char* path, const posenc_read_options* options, posenc_error* error) {
+  return posenc_read_ignoring(path, options, nullptr, error);
+}
+
+posenc_model* posenc_read_ignoring(const char* path, const posenc_read_options* options,
+                                   const char* const* ignored_keys, posenc_error* error) {
   if (run(error, [&] { return check("path", path); }) != POSENC_OK) return nullptr;
   // As char, Windows would take the path to be in its code page.
   const auto make = [&] {
-    return posenc::read(std::u8string(path, path + std::strlen(path)), to_read_options<ReadOptions>(options));
+    return posenc::read(std::u8string(path, path + std::strlen(path)), to_read_options(options, ignored_keys));
   };
   return create<posenc_model>(error, make, POSENC_BAD_MODEL);
 }
 
 posenc_model* posenc_read_text(const char* text, const posenc_read_options* options, posenc_error* error) {
+  return posenc_read_text_ignoring(text, options, nullptr, error);
+}
+
+posenc_model* posenc_read_text_ignoring(const char* text, const posenc_read_options* options,
+                                        const char* const* ignored_keys, posenc_error* error) {
   if (run(error, [&] { return check("text", text); }) != POSENC_OK) return nullptr;
-  const auto make = [&] { return hugging_face::read_text(text, to_read_options<hugging_face::Options>(options)); };
+  const auto make = [&] { return hugging_face::read_text(text, to_read_options(options, ignored_keys)); };
   return create<posenc_model>(error, make, POSENC_BAD_MODEL);
 }
 
@@ -115,6 +129,31 @@ posenc_status posenc_model_layer(const posenc_model* model, int64_t index, posen
               .indexer_head_dim = own.indexer ? own.indexer->head_dim : 0,
               .indexer_angles_group = own.indexer ? own.indexer->angles_group : -1,
               .has_query_temperature = own.query_temperature.options().beta != 0};
+    return Status();
+  });
+}
+
+posenc_status posenc_model_attention(const posenc_model* model, int64_t index, posenc_attention* attention,
+                                     posenc_error* error) {
+  return run(error, [&] {
+    POSENC_TRY(check_layer(model, index));
+    POSENC_CHECK(attention);
+    const Result<Attention>& read = model->positions.layers[detail::to_size(index)].attention;
+    if (!read.ok()) return Status::error("layer {}: {}", index, read.message().c_str());
+    const Attention& own = read.value();
+    *attention = {.q_heads = own.q_heads,
+                  .kv_heads = own.kv_heads,
+                  .v_head_dim = own.v_head_dim,
+                  .softmax_scale = own.softmax_scale,
+                  .q_norm = from_norm(own.q_norm),
+                  .k_norm = from_norm(own.k_norm),
+                  .v_norm = from_norm(own.v_norm),
+                  .q_lora_rank = own.q_lora_rank,
+                  .kv_lora_rank = own.kv_lora_rank,
+                  .qk_nope_head_dim = own.qk_nope_head_dim,
+                  .qk_rope_head_dim = own.qk_rope_head_dim,
+                  .latent_norm = from_norm(own.latent_norm),
+                  .shares_cache_of = own.shares_cache_of.value_or(-1)};
     return Status();
   });
 }

@@ -80,6 +80,36 @@ std::string indexer_of(const LayerPositions& layer) {
          std::to_string(layer.indexer->angles_group);
 }
 
+std::string heads_of(const LayerPositions& layer) {
+  if (!layer.attention.ok()) return "not given: " + layer.attention.message();
+  const posenc::Attention& own = layer.attention.value();
+  std::string text = count(own.q_heads) + " for Q, " + count(own.kv_heads) + " for K and V";
+  if (own.v_head_dim != layer.head_dim) text += "; V has " + counted(own.v_head_dim, "channel");
+  if (own.kv_lora_rank > 0) text += "; MLA, with a latent of " + count(own.kv_lora_rank) + " for K and V";
+  if (own.q_lora_rank > 0) text += " and of " + count(own.q_lora_rank) + " for Q";
+  return text + (own.shares_cache_of ? "; reads the cache of layer " + std::to_string(*own.shares_cache_of) : "");
+}
+
+std::string describe(const posenc::Norm& norm) {
+  if (!norm) return "none";
+  const posenc::detail::NormSettings& own = posenc::detail::NormAccess::of(norm);
+  return (norm.rms_norm() ? "RMSNorm, epsilon " : "LayerNorm, epsilon ") + number(own.epsilon) +
+         (own.weight_offset != 0 ? ", times " + number(own.weight_offset) + " + weight" : "") +
+         (own.across_heads ? ", across heads" : "") + (own.per_head ? ", weights for each head" : "") +
+         (own.after_rotation ? ", after the rotation" : "");
+}
+
+std::string norms_of(const LayerPositions& layer) {
+  if (!layer.attention.ok()) return {};
+  const posenc::Attention& own = layer.attention.value();
+  if (!own.q_norm) return "none";
+  return (own.k_norm ? "Q and K: " : "Q: ") + describe(own.q_norm) + (own.v_norm ? "; V: " + describe(own.v_norm) : "");
+}
+
+std::string softmax_scale_of(const LayerPositions& layer) {
+  return layer.attention.ok() ? number(layer.attention.value().softmax_scale) : "";
+}
+
 // A setting that can vary among layers that rotate alike: a row for each value.
 void explain_each(std::ostream& out, const std::string& label, const ModelPositions& model, const Indices& kind,
                   std::string (*describe)(const LayerPositions&)) {
@@ -185,6 +215,9 @@ std::optional<Error> explain_layers(std::ostream& out, const ModelPositions& mod
                          << layer.head_dim << '\n';
   }
   explain_each(out, "attention", model, kind, attention_of);
+  explain_each(out, "heads", model, kind, heads_of);
+  explain_each(out, "norms", model, kind, norms_of);
+  explain_each(out, "softmax scale", model, kind, softmax_scale_of);
   explain_each(out, "indexer", model, kind, indexer_of);
   explain_scales(out, layer, length);
   if (layer.rope.dim() == 0) return std::nullopt;

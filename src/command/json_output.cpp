@@ -1,31 +1,22 @@
 // What the commands print for programs.
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "commands.hpp"
 
 namespace cli {
 namespace {
 
-// Keeps members in the order in which they are set. nlohmann::ordered_json would compile that library a second time.
-class JsonObject {
- public:
-  JsonObject& set(const std::string& key, const nlohmann::json& value) {
-    members_.push_back('"' + key + "\": " + value.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace));
-    return *this;
-  }
-
-  // One line a member, with the lists kept on theirs.
-  [[nodiscard]] std::string text() const {
-    std::string lines;
-    for (const std::string& member : members_) lines += (lines.empty() ? "{\n  " : ",\n  ") + member;
-    return lines + "\n}\n";
-  }
-
- private:
-  std::vector<std::string> members_;
-};
-
 using nlohmann::json;
+
+std::string text_of(const json& object) { return object.dump(2, ' ', true, json::error_handler_t::replace) + "\n"; }
+
+// So that 1e-6F is not written as 9.99999997e-07.
+double shortest(float value) {
+  std::ostringstream text;
+  text << value;
+  return json::parse(text.str());
+}
 
 json text_or_null(const std::string& text) { return text.empty() ? json() : json(text); }
 json size_or_null(std::int64_t size) { return size == 0 ? json() : json(size); }
@@ -75,6 +66,42 @@ json to_json(const posenc::VisionTower& tower) {
   return object;
 }
 
+json to_json(const posenc::Norm& norm) {
+  if (const auto rms = norm.rms_norm()) {
+    return {{"type", "rms_norm"},
+            {"epsilon", shortest(rms->epsilon)},
+            {"weight_offset", rms->weight_offset},
+            {"after_rotation", rms->after_rotation},
+            {"across_heads", rms->across_heads},
+            {"per_head", rms->per_head}};
+  }
+  const auto layer = norm.layer_norm();
+  if (!layer) return {};
+  return {{"type", "layer_norm"},
+          {"epsilon", shortest(layer->epsilon)},
+          {"across_heads", layer->across_heads},
+          {"per_head", layer->per_head}};
+}
+
+// A null norm means that there is none, so an attention that is not known has only its error.
+json attention_json(const LayerPositions& layer) {
+  if (!layer.attention.ok()) return {{"attention_error", layer.attention.message()}};
+  const posenc::Attention& own = layer.attention.value();
+  return {{"q_heads", own.q_heads},
+          {"kv_heads", own.kv_heads},
+          {"v_head_dim", own.v_head_dim},
+          {"softmax_scale", own.softmax_scale},
+          {"q_norm", to_json(own.q_norm)},
+          {"k_norm", to_json(own.k_norm)},
+          {"v_norm", to_json(own.v_norm)},
+          {"latent_norm", to_json(own.latent_norm)},
+          {"q_lora_rank", size_or_null(own.q_lora_rank)},
+          {"kv_lora_rank", size_or_null(own.kv_lora_rank)},
+          {"qk_nope_head_dim", size_or_null(own.qk_nope_head_dim)},
+          {"qk_rope_head_dim", size_or_null(own.qk_rope_head_dim)},
+          {"shares_cache_of", own.shares_cache_of ? json(*own.shares_cache_of) : json()}};
+}
+
 json kinds_json(const ModelPositions& model) {
   json kinds = json::array();
   for (const Indices& indices : kinds_of_layer(model)) {
@@ -89,7 +116,7 @@ json kinds_json(const ModelPositions& model) {
   return kinds;
 }
 
-std::optional<Error> add_layer(JsonObject& object, const ModelPositions& model, const Selection& selection) {
+std::optional<Error> add_layer(json& object, const ModelPositions& model, const Selection& selection) {
   const std::int64_t index = selection.layer.value_or(0);
   if (std::optional<Error> error = check_layer(model, index)) return error;
   const LayerPositions& layer = layer_at(model, index);
@@ -98,26 +125,34 @@ std::optional<Error> add_layer(JsonObject& object, const ModelPositions& model, 
   if (!bands.ok()) return Error{bands.message()};
   const posenc::Rope rope = layer.rope.for_length(length).value();  // The analysis has just done the same.
 
-  object.set("trained_length", model.trained_length).set("configured_length", model.configured_length);
-  object.set("layer", index).set("layer_type", text_or_null(layer.type)).set("sequence_length", length);
-  const json layout = layout_json(rope, layer.head_dim);
-  for (const char* key : {"head_dim", "rotary_dim", "rotary_offset", "pairing"}) object.set(key, layout[key]);
-  object.set("base", base_or_null(layer.base)).set("trained_base", base_or_null(layer.trained_base));
-  object.set("scaling", text_or_null(layer.scaling)).set("factor", layer.factor);
-  object.set("inverse_frequencies", rope.frequencies().values).set("attention_factor", rope.frequencies().magnitude);
-  object.set("softmax_scale_factor", layer.softmax_scale_factor);
+  object["trained_length"] = model.trained_length;
+  object["configured_length"] = model.configured_length;
+  object["layer"] = index;
+  object["layer_type"] = text_or_null(layer.type);
+  object["sequence_length"] = length;
+  object.update(layout_json(rope, layer.head_dim));
+  object.update(attention_json(layer));
+  object["base"] = base_or_null(layer.base);
+  object["trained_base"] = base_or_null(layer.trained_base);
+  object["scaling"] = text_or_null(layer.scaling);
+  object["factor"] = layer.factor;
+  object["inverse_frequencies"] = rope.frequencies().values;
+  object["attention_factor"] = rope.frequencies().magnitude;
+  object["softmax_scale_factor"] = layer.softmax_scale_factor;
   if (const auto& options = layer.query_temperature.options(); options.beta != 0) {
-    object.set("query_temperature",
-               {{"beta", options.beta}, {"trained_length", options.trained_length}, {"offset", options.offset}});
+    object["query_temperature"] = {{"beta", options.beta},
+                                   {"trained_length", options.trained_length},
+                                   {"offset", options.offset},
+                                   {"logarithmic", options.logarithmic}};
   }
-  if (rope.axes().count > 1) object.set("axis_of_pair", rope.axes().axis_of_pair);
-  object.set("sliding_window", size_or_null(layer.sliding_window));
-  object.set("attention_chunk", size_or_null(layer.attention_chunk));
-  object.set("angles_group", group_or_null(layer.angles_group));
+  if (rope.axes().count > 1) object["axis_of_pair"] = rope.axes().axis_of_pair;
+  object["sliding_window"] = size_or_null(layer.sliding_window);
+  object["attention_chunk"] = size_or_null(layer.attention_chunk);
+  object["angles_group"] = group_or_null(layer.angles_group);
   if (const auto& indexer = layer.indexer) {
     json entry = layout_json(indexer->rope, indexer->head_dim);
     entry["angles_group"] = group_or_null(indexer->angles_group);
-    object.set("indexer", entry);
+    object["indexer"] = entry;
   }
   json names = json::array();
   json unseen = json::array();
@@ -125,24 +160,27 @@ std::optional<Error> add_layer(JsonObject& object, const ModelPositions& model, 
     if (pair.reaches_unseen_angles) unseen.push_back(names.size());
     names.push_back(band_name(pair.band));
   }
-  object.set("bands", names).set("unseen_pairs", unseen).set("layer_kinds", kinds_json(model));
-  object.set("permuted_weights", model.permuted_weights);
+  object["bands"] = names;
+  object["unseen_pairs"] = unseen;
+  object["layer_kinds"] = kinds_json(model);
+  object["permuted_weights"] = model.permuted_weights;
   return std::nullopt;
 }
 
 }  // namespace
 
 Result<std::string> inspect_json(const ModelPositions& model, const Selection& selection) {
-  JsonObject object;
-  object.set("family", model.family).set("layers", model.layers.size());
+  json object;
+  object["family"] = model.family;
+  object["layers"] = model.layers.size();
   if (!model.layers.empty() || selection.layer) {
     if (std::optional<Error> error = add_layer(object, model, selection)) return *error;
   }
-  const json added = to_json(model.added);
-  for (const auto& [key, value] : added.items()) object.set(key, value);
-  if (model.encoder) object.set("encoder", to_json(*model.encoder));
-  if (model.vision) object.set("vision", to_json(*model.vision));
-  return object.set("warnings", model.warnings).set("doubts", model.doubts).text();
+  object.update(to_json(model.added));
+  if (model.encoder) object["encoder"] = to_json(*model.encoder);
+  if (model.vision) object["vision"] = to_json(*model.vision);
+  object.update({{"warnings", model.warnings}, {"doubts", model.doubts}});
+  return text_of(object);
 }
 
 std::string rotated_json(const std::vector<float>& channels, std::int64_t head_dim) {
@@ -150,7 +188,7 @@ std::string rotated_json(const std::vector<float>& channels, std::int64_t head_d
   for (auto head = channels.begin(); head != channels.end(); head += head_dim) {
     rotated.push_back(std::vector<double>(head, head + head_dim));
   }
-  return JsonObject().set("rotated", rotated).text();
+  return text_of({{"rotated", rotated}});
 }
 
 }  // namespace cli

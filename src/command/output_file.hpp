@@ -66,8 +66,8 @@ inline bool holds_config(const fs::path& file) {
   if (!text.ok()) return false;
   std::vector<std::string> warnings;
   const auto parsed = posenc::detail::parse_json(text.value(), warnings);
-  if (!parsed.ok() || !parsed.value().root.is_object()) return false;
-  const nlohmann::json& config = parsed.value().root;
+  if (!parsed.ok() || !parsed.value().is_object()) return false;
+  const nlohmann::json& config = parsed.value();
   constexpr std::array keys{"model_type", "architectures", "text_config",    "max_position_embeddings",
                             "rope_theta", "rope_scaling",  "rope_parameters"};
   return config.empty() || std::ranges::any_of(keys, [&config](const char* key) { return config.contains(key); });

@@ -26,7 +26,9 @@ TEST(Models, LayersAreThoseOfTransformers) {
   for (const json& recorded : recorded_cases()) {
     SCOPED_TRACE(recorded["name"].get<std::string>());
     posenc_error error;
-    const auto model = own(posenc_read_text(recorded["config"].dump().c_str(), nullptr, &error));
+    const char* const dropped[] = {"rope_theta", "partial_rotary_factor", nullptr};
+    const char* const* ignored = recorded["name"] == "gpt-neox-ignored-keys" ? dropped : nullptr;
+    const auto model = own(posenc_read_text_ignoring(recorded["config"].dump().c_str(), nullptr, ignored, &error));
     ASSERT_NE(model, nullptr) << error.message;
     for (const json& check : recorded["checks"]) {
       const posenc_layer layer = layer_of(model.get(), check["layer"]);
@@ -39,6 +41,32 @@ TEST(Models, LayersAreThoseOfTransformers) {
       EXPECT_NEAR(layer.softmax_scale_factor, check["softmax_scale_factor"].get<double>(), 1e-6);
     }
   }
+}
+
+TEST(Models, GiveALayersAttentionOrSayWhyNot) {
+  posenc_error error;
+  posenc_attention attention;
+  const auto gemma = own(posenc_read_text(R"({"model_type": "gemma3n_text"})", nullptr, nullptr));
+  ASSERT_EQ(posenc_model_attention(gemma.get(), 0, &attention, &error), POSENC_OK) << error.message;
+  EXPECT_EQ((std::vector{attention.q_heads, attention.kv_heads, attention.shares_cache_of}),
+            (std::vector<std::int64_t>{8, 2, -1}));
+  EXPECT_EQ(attention.softmax_scale, 1);
+  EXPECT_EQ(attention.v_norm.kind, POSENC_NORM_RMS);
+  ASSERT_EQ(posenc_model_attention(gemma.get(), 34, &attention, &error), POSENC_OK);
+  EXPECT_EQ(attention.shares_cache_of, 19);
+  EXPECT_EQ(attention.k_norm.kind, POSENC_NORM_NONE);
+  const auto bert = own(posenc_read_text(R"({"model_type": "bert"})", nullptr, nullptr));
+  posenc_model_attention(bert.get(), 0, &attention, &error);
+  EXPECT_TRUE(says(error, POSENC_INVALID_ARGUMENT, "has not checked"));
+}
+
+TEST(Models, AnUnreadKeyIsAnErrorUnlessItIsNamed) {
+  posenc_error error;
+  const char* const text = R"({"model_type": "llama", "rope_ratio": 8})";
+  const char* const keys[] = {"other", "rope_ratio", nullptr};
+  EXPECT_EQ(posenc_read_text(text, nullptr, &error), nullptr);
+  EXPECT_TRUE(says(error, POSENC_BAD_MODEL, "rope_ratio is 8"));
+  EXPECT_NE(own(posenc_read_text_ignoring(text, nullptr, keys, &error)), nullptr) << error.message;
 }
 
 TEST(Blocks, GiveTheFrequenciesOfTheirModels) {
@@ -84,7 +112,7 @@ TEST(Blocks, AreRefusedWithTheCause) {
       {"[]", "object"},
       {R"({"rope_type": "linear", "factor": )", "scaling: "},
       {R"({"rope_type": "linear"})", "factor"},
-      {R"({"rope_type": "linear", "factor": 2, "factr": 3})", "factr"},
+      {R"({"rope_type": "linear", "factor": 2, "sliding_window": 3})", "sliding_window"},
       {R"({"rope_type": "yam", "factor": 2})", "yam"},
       {R"({"rope_type": "yarn", "factor": 2})", "original_max_position_embeddings"},
       {R"({"rope_type": "dynamic", "factor": 2})", "max_position_embeddings"},
@@ -99,19 +127,19 @@ TEST(Blocks, AreRefusedWithTheCause) {
 
 TEST(Models, GiveWarningsAndTakeOptions) {
   const char* const text = R"({"model_type": "llama", "rope_theta": 5e5, "max_position_embeddings": 8192,
-                               "rope_scaling": {"rope_type": "linear", "factor": 2, "factr": 3}})";
+                               "rope_scaling": {"rope_type": "linear", "factor": 2}, "sliding_window": 64})";
   const auto model = own(posenc_read_text(text, nullptr, nullptr));
   const posenc_model_info info = info_of(model.get());
   EXPECT_STREQ(info.family, "llama");
   EXPECT_EQ(info.configured_length, 8192);
   ASSERT_EQ(std::pair(info.warning_count, info.doubt_count), std::pair(std::int64_t{1}, std::int64_t{1}));
-  EXPECT_NE(std::string(info.warnings[0]).find("factr"), std::string::npos);
+  EXPECT_NE(std::string(info.warnings[0]).find("sliding_window"), std::string::npos);
   EXPECT_STREQ(info.doubts[0], info.warnings[0]);
 
   posenc_error error;
   const posenc_read_options strict{.strict = 1};
   EXPECT_EQ(posenc_read_text(text, &strict, &error), nullptr);
-  EXPECT_TRUE(says(error, POSENC_BAD_MODEL, "factr"));
+  EXPECT_TRUE(says(error, POSENC_BAD_MODEL, "sliding_window"));
 
   const posenc_read_options other{"cohere", R"({"rope_type": "yarn", "factor": 4, "rope_theta": 1e6})"};
   const auto changed = own(posenc_read_text(text, &other, &error));

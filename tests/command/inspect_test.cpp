@@ -34,11 +34,11 @@ TEST_F(Command, ScalingAndAs) {
 }
 
 TEST_F(Command, EveryCommandShowsWarnings) {
-  folder.write("config.json", config_of("llama", R"("rope_thetha": 5)"));
-  expect_words(output_of("inspect ."), {"warning: rope_thetha"});
-  expect_words(json::parse(output_of("inspect . --json"))["warnings"][0], {"rope_thetha"});
+  folder.write("config.json", config_of("llama", R"("sliding_window": 5)"));
+  expect_words(output_of("inspect ."), {"warning: sliding_window"});
+  expect_words(json::parse(output_of("inspect . --json"))["warnings"][0], {"sliding_window"});
   EXPECT_EQ(json::parse(output_of("rotate .", R"({"positions": [], "heads": []})"))["rotated"], json::array());
-  expect_words(contents("err"), {"warning", "rope_thetha"});
+  expect_words(contents("err"), {"warning", "sliding_window"});
 }
 
 TEST_F(Command, BadArguments) {
@@ -108,15 +108,33 @@ TEST_F(Command, InspectShowsTheIndexer) {
 }
 
 TEST_F(Command, StrictMakesADoubtAnError) {
-  folder.write("config.json", config_of("llama", R"("rope_thetha": 5)"));
+  folder.write("config.json", config_of("llama", R"("sliding_window": 5)"));
   expect_words(output_of("inspect ."), {"1 doubt", "--strict"});
   EXPECT_EQ(json_of("inspect . --json")["doubts"].size(), 1U);
   for (const std::string command : {"inspect", "rotate", "plot", "extend --to 9999"}) {
-    expect_error(command + " . --strict", "rope_thetha");
+    expect_error(command + " . --strict", "sliding_window");
   }
   EXPECT_EQ(status_of("diff . . --strict"), 2);
   use_case("llama-2-7b");
   EXPECT_EQ(json_of("inspect . --json --strict")["doubts"], json::array());
+}
+
+TEST_F(Command, AnUnreadKeyIsAnErrorUntilTheFlagNamesIt) {
+  folder.write("config.json", config_of("llama", R"("rope_thetha": 5)"));
+  expect_error("inspect .", "--ignore-key rope_thetha");
+  EXPECT_EQ(json_of("inspect . --json --strict --ignore-key rope_thetha")["base"], 10000);
+}
+
+TEST_F(Command, InspectShowsTheAttentionOrWhyNot) {
+  folder.write("config.json", config_of("gemma3n_text"));
+  expect_words(output_of("inspect ."),
+               {"8 for Q, 2 for K and V", "reads the cache of layer 19", "RMSNorm, epsilon 1e-06"});
+  json layer = json_of("inspect . --json");
+  EXPECT_EQ(json({layer["kv_heads"], layer["softmax_scale"], layer["q_norm"]["epsilon"]}), json({2, 1, 1e-6}));
+  folder.write("config.json", config_of("bert"));
+  layer = json_of("inspect . --json");
+  EXPECT_FALSE(layer.contains("q_norm"));
+  expect_words(layer["attention_error"], {"has not checked"});
 }
 
 TEST_F(Command, InspectShowsTheVisionTower) {

@@ -2,7 +2,7 @@
 # to compile.
 posenc_add_test(config
   SOURCES conformance_test.cpp reading_test.cpp files_test.cpp refusal_test.cpp warnings_test.cpp added_test.cpp
-          own_code_test.cpp layers_test.cpp doubts_test.cpp families_page_test.cpp
+          own_code_test.cpp layers_test.cpp doubts_test.cpp unread_test.cpp attention_test.cpp families_page_test.cpp
   LIBRARIES nlohmann_json::nlohmann_json
   OPTIONS -O0 -fno-exceptions -fno-rtti)
 set_target_properties(config_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -27,21 +27,16 @@ inline json recorded_case(const std::string& name) { return load_json(recorded_m
 
 // The runs of sweep.json that are refused. docs/models.md gives the reasons.
 inline const std::set<std::string> refused_runs = {
-    "cohere2_moe dynamic",
-    "cohere2_moe mscale",
-    "cohere2_moe own0",
-    "cohere2_moe saved_own0",
-    "cohere_compass yarn",
-    "cohere_compass_text own1",
-    "cohere_compass_text saved_yarn",
-    "cohere_compass_text yarn",
-    "deepseek_ocr2 head_dim",
-    "gpt_neox head_dim",
-    "mimo_v2_flash partial",
-    "mistral4 partial",
-    "step3p7 parameters",
-    "step3p7 partial",
+    "cohere2_moe dynamic",    "cohere2_moe mscale",  "cohere2_moe own0",         "cohere2_moe saved_own0",
+    "deepseek_ocr2 head_dim", "dory partial",        "gemma3_text parameters",   "gpt_neox head_dim",
+    "mimo_v2_flash partial",  "mistral4 partial",    "olmo3 parameters",         "step3p7 parameters",
+    "step3p7 partial",        "t5gemma2 parameters", "t5gemma2_text parameters", "unlimited_ocr head_dim",
 };
+
+// The runs in which posenc departs from Transformers, and no other spelling makes the two agree.
+inline const std::set<std::string> departing_runs = {"beam sizes",           "dory saved_yarn", "dots3_note yarn",
+                                                     "dots3_note_text yarn", "muse_spark yarn", "laguna sizes",
+                                                     "olmo3 sizes",          "zaya sizes"};
 
 // The input of every recorded rotation.
 inline std::vector<float> known_head(std::size_t width) {

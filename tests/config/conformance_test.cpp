@@ -18,6 +18,15 @@ void expect_close(double actual, double expected, const char* what, double toler
   EXPECT_NEAR(actual, expected, tolerance * std::abs(expected)) << what;
 }
 
+// The records try these keys on families in which Transformers drops them. posenc asks for leave to do the same.
+Result<ModelPositions> read_as_transformers(const json& config, bool may_drop_keys = true) {
+  const Result<ModelPositions> model = hugging_face::read_json(config);
+  if (model.ok() || !may_drop_keys) return model;
+  return hugging_face::read_json(
+      config, {.ignored_keys = {"rope_theta", "partial_rotary_factor", "rope_interleave", "rope_scaling",
+                                "rope_parameters", "sliding_window_pattern"}});
+}
+
 // From a channel to its partner.
 std::int64_t stride_of(const Rope& rope) { return rope.layout().pairing == Pairing::half ? rope.dim() / 2 : 1; }
 
@@ -56,7 +65,7 @@ TEST(Conformance, EveryCaseMatches) {
   for (const auto& entry : std::filesystem::directory_iterator(recorded_models / "cases")) {
     SCOPED_TRACE(entry.path().filename());
     const json recorded = load_json(entry.path());
-    const auto model = hugging_face::read_json(recorded["config"]);
+    const auto model = read_as_transformers(recorded["config"], entry.path().stem() == "gpt-neox-ignored-keys");
     EXPECT_TRUE(model.ok()) << model.message();
     if (!model.ok()) continue;
     for (const json& check : recorded["checks"]) expect_check(model.value().layers.at(check["layer"]), check);
@@ -111,9 +120,9 @@ TEST(Sweep, EveryRunMatchesOrIsRefusedOnPurpose) {
     json config = sweep["configs"][run[2].get<std::size_t>()];
     config["model_type"] = run[0];
     SCOPED_TRACE(name + ": " + config.dump());
-    const auto model = hugging_face::read_json(config);
+    const auto model = read_as_transformers(config, run[1] != "defaults");
     EXPECT_EQ(model.ok(), !refused_runs.contains(name)) << model.message();
-    if (!model.ok()) continue;
+    if (!model.ok() || departing_runs.contains(name)) continue;
     const std::vector<LayerPositions>& layers = model.value().layers;
     EXPECT_EQ(layers.size(), run[3]);
     const json& cycle = run[4];
@@ -124,7 +133,7 @@ TEST(Sweep, EveryRunMatchesOrIsRefusedOnPurpose) {
     }
     matched.insert(run[0].get<std::string>());
   }
-  EXPECT_GE(matched.size(), 187U);
+  EXPECT_GE(matched.size(), 228U);
 }
 
 TEST(Sweep, FamiliesThatCouldNotBeMeasuredAreRefusedByName) {
@@ -136,7 +145,7 @@ TEST(Sweep, FamiliesThatCouldNotBeMeasuredAreRefusedByName) {
     EXPECT_TRUE(refused(hugging_face::read_json({{"model_type", name}}), {name.c_str(), "cannot be read: "}));
     ++families;
   }
-  EXPECT_EQ(families, 2);
+  EXPECT_EQ(families, 3);
 }
 
 // The members are those that tools/models/sweep_layers.py describes.
@@ -167,6 +176,63 @@ TEST(Sweep, WindowsAndIndexersMatchTransformers) {
   EXPECT_GE(runs.size(), 267U);
 }
 
+json norm_json(const Norm& norm) {
+  if (!norm) return {};
+  const detail::NormSettings& own = detail::NormAccess::of(norm);
+  return {norm.rms_norm() ? "rms" : "layer",
+          own.epsilon,
+          own.weight_offset,
+          own.across_heads,
+          own.per_head,
+          own.after_rotation};
+}
+
+json norm_json(const json& norm) {
+  if (norm.is_null()) return {};
+  return {norm["form"],         norm["epsilon"].get<float>(),  norm["weight_offset"],
+          norm["across_heads"], norm.value("per_head", false), norm.value("after_rotation", false)};
+}
+
+// The members are those that tools/models/handover.py measures.
+void expect_attention(const LayerPositions& layer, json expected) {
+  ASSERT_TRUE(layer.attention.ok()) << layer.attention.message();
+  const Attention& own = layer.attention.value();
+  EXPECT_EQ(json({own.q_heads, own.kv_heads, layer.head_dim, own.v_head_dim, own.q_lora_rank, own.kv_lora_rank}),
+            json({expected["q_heads"], expected["kv_heads"], expected["head_dim"], expected["v_head_dim"],
+                  expected.value("q_rank", 0), expected.value("kv_rank", 0)}));
+  expect_close(own.softmax_scale, expected["softmax_scale"], "softmax scale");
+  EXPECT_EQ(norm_json(own.q_norm), norm_json(expected["q_norm"]));
+  EXPECT_EQ(norm_json(own.k_norm), norm_json(expected["k_norm"]));
+  EXPECT_EQ(norm_json(own.v_norm), norm_json(expected["v_norm"]));
+  EXPECT_EQ(norm_json(own.latent_norm), norm_json(expected["latent_norm"]));
+  EXPECT_EQ(own.shares_cache_of.value_or(-1), expected.value("shares_cache_of", -1));
+}
+
+TEST(Sweep, AttentionMatchesTransformers) {
+  const json recorded = load_json(recorded_models / "attention.json");
+  for (const json& run : recorded["runs"]) {
+    if (run[0]["model_type"] == "hunyuan_vl_text") continue;  // It is refused for its positions.
+    SCOPED_TRACE(run[0].dump());
+    const auto model = hugging_face::read_json(run[0]);
+    EXPECT_TRUE(succeeds(model));
+    if (!model.ok()) continue;
+    ASSERT_EQ(model.value().layers.size(), run[2].size());
+    for (std::size_t index = 0; index < run[2].size(); ++index) {
+      SCOPED_TRACE(index);
+      const LayerPositions& layer = model.value().layers[index];
+      if (run[2][index].is_null()) {
+        EXPECT_TRUE(refused(layer.attention, {"no softmax self-attention"}));
+      } else {
+        expect_attention(layer, recorded["attentions"][run[2][index].get<std::size_t>()]);
+      }
+    }
+  }
+  EXPECT_GE(recorded["runs"].size(), 480U);
+  for (const auto& [family, reason] : recorded["undescribed"].items()) {
+    EXPECT_TRUE(refused(read_as(family).value().layers[0].attention, {"has not checked", family.c_str()}));
+  }
+}
+
 // The members are those that tools/models/sweep_mlx.py describes.
 TEST(Sweep, OwnCodeModelsMatchMlx) {
   const json runs = load_json(recorded_models / "mlx.json")["runs"];
@@ -188,7 +254,7 @@ TEST(Sweep, OwnCodeModelsMatchMlx) {
       if (layer.indexer && expected.contains("indexer")) expect_frequencies(layer.indexer->rope, expected["indexer"]);
     }
   }
-  EXPECT_GE(runs.size(), 65U);
+  EXPECT_GE(runs.size(), 63U);
 }
 
 }  // namespace

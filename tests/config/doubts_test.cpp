@@ -16,23 +16,15 @@ struct Remark {
 
 TEST(Doubts, AreWarningsTooAndErrorsUnderStrict) {
   for (const auto& [family, members, words] : std::vector<Remark>{
-           {"llama", R"("rope_ratio": 8)", "rope_ratio is 8; posenc does not know that key in llama"},
-           {"llama", R"("is_neox_style": false)", "is_neox_style is false"},
-           {"llama", R"("rope_interleaved": true)", "rope_interleaved is true"},
-           {"llama", R"("rope_parameters": {"use_fope": true})", "rope_parameters.use_fope is true"},
            {"llama", R"("sliding_window": 512)", "no sliding layers in llama"},
-           {"llama", R"("n_layer": 4)", "takes 32 for num_hidden_layers"},
            {"llama", R"("rope_scaling": {"type": "yarn", "factor": 4})", "YaRN then starts from max_position"},
-           {"llama", R"("auto_map": {"AutoModel": "me/it--modeling_x.X"})", "posenc does not know that code"},
-           {"phi3", R"("auto_map": {"AutoModel": "modeling_phi.X"})", "posenc does not know that code"},
-           {"bert", R"("rope_theta": 10000)", "rope_theta is 10000; posenc does not know that key in bert"},
-           {"gpt2", R"("use_alibi": true)", "use_alibi is true"},
-           {"bloom", R"("rotary_pct": 0.25)", "rotary_pct is 0.25"},
-           {"t5", R"("position_bias_type": "fire")", "position_bias_type"},
-           {"qwen", R"("use_logn_attn": true)", "ln n / ln 8192"},
            {"qwen2", R"("dual_chunk_attention_config": {"chunk_size": 900})", "past 900 tokens"},
            {"gemma3_text", R"("num_hidden_layers": 1, "layer_types": ["chunked_attention"])", "the chunk before"},
            {"chatglm", R"("rope_ratio": 16)", "ChatGLM2 divides the positions"},
+           {"grok-1", R"("attn_temperature_len": 1024)", "a second formula"},
+           {"mimo_v2_flash", R"("sliding_window_size": 128)", "Transformers and SGLang add that key"},
+           {"llama", R"("rope_scaling": {"type": "dynamic", "factor": 1, "alpha": 1000})", "only in Hunyuan"},
+           {"mistral", R"("use_sliding_window": false)", "but vLLM does not"},
            {"baichuan", R"("hidden_size": 2048)", "posenc guesses"},
        }) {
     SCOPED_TRACE(members);
@@ -49,6 +41,8 @@ TEST(Doubts, WhatTheModelIgnoresIsOnlyAWarning) {
            {"llama", R"("rope_scaling": {"type": "linear", "factor": 2, "beta_fast": 8})",
             "beta_fast is 8; it is ignored"},
            {"llama", R"("rope_theta": 1e4, "rope_parameters": {"rope_theta": 1e6})", "it is ignored, because"},
+           {"qwen2", R"("sliding_window": 512, "use_sliding_window": false)",
+            "sliding_window is 512; it is turned off"},
            {"jamba", R"("rope_scaling": {"type": "linear", "factor": 2})", "it is ignored: no layer"},
            {"falcon", R"("alibi": true, "rope_scaling": {"type": "linear", "factor": 2})", "it is ignored: no layer"},
        }) {
@@ -56,14 +50,22 @@ TEST(Doubts, WhatTheModelIgnoresIsOnlyAWarning) {
   }
 }
 
-TEST(Doubts, NoneForKeysThatRepeatWhatHoldsOrForKnownCode) {
-  for (const auto& [family, members] : {
-           std::pair{"llama", R"("rope_interleaved": false, "is_neox_style": true, "rotary_emb_base": 10000)"},
-           {"llama", R"("auto_map": {"AutoTokenizer": ["tokenization_x.X", null]})"},
-           {"phi3", R"("auto_map": {"AutoModel": "microsoft/Phi-3-mini-4k-instruct--modeling_phi3.Phi3Model"})"},
-           {"internlm2", R"("auto_map": {"AutoModel": "modeling_internlm2.InternLM2Model"})"},
-           {"falcon", R"("alibi": true, "rope_theta": 10000.0, "rope_scaling": null)"},
-       }) {
+TEST(Doubts, NoneForKeysThatRepeatWhatHoldsOrNameCode) {
+  for (
+      const auto& [family, members] : {
+          std::pair{"llama", R"("rope_interleaved": false, "is_neox_style": true, "rotary_emb_base": 10000)"},
+          {"llama", R"("auto_map": {"AutoTokenizer": ["tokenization_x.X", null]})"},
+          {"phi3", R"("auto_map": {"AutoModel": "microsoft/Phi-3-mini-4k-instruct--modeling_phi3.Phi3Model"})"},
+          {"qwen3", R"("auto_map": {"AutoModel": "dflash.DFlashDraftModel"}, "temperature": 1.0)"},
+          {"qwen2", R"("sliding_window": 32768, "use_sliding_window": false, "max_window_layers": 28)"},
+          {"cohere2", R"("rope_style": "interleave")"},
+          {"llama4_text", R"("nope_layer_interval": 4)"},
+          {"grok-1",
+           R"("hidden_size": 64, "num_attention_heads": 2, "num_hidden_layers": 1, "max_position_embeddings": 64, "rope_type": "original")"},
+          {"gemma3_text", R"("num_hidden_layers": 2, "rope_theta": 1e6)"},
+          {"internlm2", R"("auto_map": {"AutoModel": "modeling_internlm2.InternLM2Model"})"},
+          {"falcon", R"("alibi": true, "rope_theta": 10000.0, "rope_scaling": null)"},
+      }) {
     EXPECT_EQ(read_as(family, members).value().warnings, std::vector<std::string>{}) << members;
   }
 }

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "common.hpp"
-#include "posenc/models/gguf/architectures.hpp"
+#include "gguf/architecture_names.hpp"
 
 namespace posenc::testing {
 namespace {
@@ -26,16 +26,13 @@ std::vector<std::string> words_of(std::string_view text) {
 }
 
 std::vector<detail::Family> family_rows() {
-  std::vector<detail::Family> rows;
-  for (const auto part : std::initializer_list<std::span<const detail::Family>>{
-           table::rotary_families, table::unrotated_families, table::own_code_families}) {
-    rows.insert(rows.end(), part.begin(), part.end());
-  }
+  std::vector<detail::Family> rows(std::begin(table::transformers_families), std::end(table::transformers_families));
+  rows.insert(rows.end(), std::begin(table::own_code_families), std::end(table::own_code_families));
   return rows;
 }
 
 std::vector<detail::Wrapper> wrapper_rows() {
-  std::vector<detail::Wrapper> rows(std::begin(table::wrappers), std::end(table::wrappers));
+  std::vector<detail::Wrapper> rows(std::begin(table::transformers_wrappers), std::end(table::transformers_wrappers));
   rows.insert(rows.end(), std::begin(table::own_code_wrappers), std::end(table::own_code_wrappers));
   return rows;
 }
@@ -123,7 +120,8 @@ std::string read_model_types() {
   for (const std::string& name : words_of(detail::plain_holders)) kinds[name] = "Wrappers of a text model";
 
   const json sweep = load_json(recorded_models / "sweep.json");
-  const Names respelt = sweep["respelt"];
+  Names respelt = sweep["respelt"];
+  respelt.insert(departing_runs.begin(), departing_runs.end());
   Names matched;
   Names swept;
   for (const json& run : sweep["runs"]) {
@@ -142,9 +140,10 @@ std::string read_model_types() {
                                "encoding, which a file's keys may change: `falcon` has ALiBi with `\"alibi\": true`.");
   text += take_section("Run in Transformers",
                        "Of the sweep's " + count(runs) + " configurations, " +
-                           count(runs - respelt.size() - refused_runs.size()) + " match Transformers as written and " +
+                           count(runs - respelt.size() - refused_runs.size()) +
+                           " match Transformers, some only with a key that it drops in `ignored_keys`, and " +
                            count(refused_runs.size()) + " are refused. The other " + count(respelt.size()) +
-                           " are departures: they match only after a key that Transformers drops is respelt for it.",
+                           " are departures: posenc applies a key that Transformers drops.",
                        matched, kinds);
   text += take_section("Run in Transformers, only as a departure", "Every configuration was respelt.", swept, kinds);
   text += take_section("Run in mlx-lm",
@@ -169,8 +168,8 @@ std::string families_page() {
     text += "| " + std::string(reason) + " | " + listed({words.begin(), words.end()}) + " |\n";
   }
 
-  Names architectures;
-  for (const auto& architecture : detail::gguf::table::architectures) architectures.emplace(architecture.name);
+  const std::vector<std::string> names = gguf_architectures();
+  const Names architectures(names.begin(), names.end());
   text += "\n## GGUF\n" + paragraph("posenc reads " + count(architectures.size()) +
                                     " architectures. [Reading GGUF files](gguf.md) says how they are checked.");
   text += paragraph(listed(architectures) + ".");

@@ -75,7 +75,7 @@ TEST(Files, WhatIsInDoubtIsRefusedWithItsPlace) {
   EXPECT_TRUE(refused(read_text(with("llama", "ll\xE1ma")), {"UTF-8", "line 2"}));
   EXPECT_TRUE(refused(read_text(clean_file.substr(0, 60)), {"not valid JSON", "line 4"}));
   EXPECT_TRUE(refused(read_text(clean_file + clean_file), {"not valid JSON", "line 8"}));
-  EXPECT_TRUE(refused(read_text("\xFF\xFE{"), {"UTF-16"}));
+  EXPECT_TRUE(refused(read_text("\xFF\xFE{"), {"not valid JSON in UTF-8"}));
   EXPECT_TRUE(refused(read_text(" \r\n"), {"it is empty"}));
   EXPECT_TRUE(refused(read_text("[]"), {"array, not an object"}));
 }

@@ -52,7 +52,6 @@ TEST(Windows, OfModelsThatDoNotRotate) {
             (Numbers{5, 17}));
 }
 
-// docs/models.md quotes this.
 posenc::Status rotate_indexer(const posenc::LayerPositions& layer, const Range& positions, const Heads<float>& index_q,
                               const Heads<float>& index_k, std::int64_t sequence_length) {
   if (!layer.indexer) return {};

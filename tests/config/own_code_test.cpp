@@ -167,9 +167,9 @@ TEST(OwnCode, KeysOfItsOwnAreHonoured) {
            "window_sizes": [null, [255, 0]]})",
        R"({"layer": 1, "rotary_dim": 128, "sliding_window": 256})"},
       {R"({"model_type": "ultrabert"})", R"({"base": 1e4, "sliding_window": 129})"},
-      {R"({"model_type": "embedding_gemma2", "text_config": {"num_hidden_layers": 1, "sliding_window": 16,
-           "layer_types": ["sliding_attention"], "per_layer_config": {"0": {"head_dim": 8}},
-           "rope_parameters": {"sliding_attention": {"rope_theta": 300}}}})",
+      {R"({"model_type": "embedding_gemma2", "text_config": {"num_hidden_layers": 2, "sliding_window": 16,
+           "per_layer_config": {"0": {"head_dim": 8}},
+           "rope_parameters": {"sliding_attention": {"rope_theta": 300}, "full_attention": {"rope_theta": 900}}}})",
        R"({"rotary_dim": 8, "base": 300.0, "sliding_window": 17})"},
       // 1 + 0.07 ln 4
       {R"({"model_type": "telechat3", "rope_scaling": {"type": "telechat3-yarn", "factor": 4}})",
@@ -219,15 +219,43 @@ TEST(Params, ConfigJsonComesFirstInAFolder) {
   EXPECT_EQ(hugging_face::read_file(folder.path).value().family, "llama");
 }
 
+// Each file has the keys of a published one. The values follow from the code of the engines that run it.
+TEST(OwnCode, KeysOfDraftsAndOfFirstFormatsAreApplied) {
+  expect_cases({
+      {R"({"model_type": "qwen3", "head_dim": 8, "num_hidden_layers": 1, "layer_types": ["full_attention"],
+           "dflash_config": {"use_swa": true, "swa_window_size": 96}, "is_neox_style": false})",
+       R"({"sliding_window": 96, "pairing": "interleaved"})"},
+      {R"({"model_type": "laguna", "head_dim": 8, "num_hidden_layers": 1, "rope_theta": 5e5, "sliding_window": 48,
+           "layer_types": ["sliding_attention"]})",
+       R"({"rotary_dim": 8, "base": 5e5, "sliding_window": 48})"},
+      {R"({"model_type": "zaya", "head_dim": 16, "num_hidden_layers": 2, "rope_theta": 1e6, "swa_layers": [64, 0],
+           "swa_rotary_base": 1e4})",
+       R"({"inverse_frequencies": [1.0, 0.1, 0.01, 0.001], "sliding_window": 64})"},
+      {R"({"model_type": "zaya", "num_hidden_layers": 2, "rope_theta": 1e6, "activation_func": "swiglu"})",
+       R"({"base": 1e6})"},
+      {R"({"model_type": "bailing_moe_linear", "layer_group_size": 2, "linear_rope": false})", R"({"rotary_dim": 0})"},
+      {R"({"model_type": "falcon_h1", "attn_rotary_emb": 8})", R"({"rotary_dim": 8})"},
+      {R"({"model_type": "exaone_moe", "sliding_windows": [24, 0]})", R"({"sliding_window": 24})"},
+      {R"({"model_type": "olmo3", "rope_theta": 2e4})", R"({"base": 2e4})"},
+      {R"({"model_type": "qwen3_asr", "thinker_config": {"text_config": {"num_hidden_layers": 3, "rope_theta": 1e6}}})",
+       R"({"family": "qwen3", "layers": 3, "base": 1e6})"},
+      {R"({"model_type": "ministral3", "text_config": {"num_hidden_layers": 3}})", R"({"layers": 3})"},
+      {R"({"model_type": "llava", "llm_config": {"num_hidden_layers": 3}})", R"({"layers": 3})"},
+      {R"({"model_type": "gemma3", "num_hidden_layers": 3})", R"({"layers": 3})"},
+  });
+}
+
 TEST(Params, ThoseOfOtherProgramsAreNotTakenForMetas) {
   const auto with = [](const std::string& member) {
     return hugging_face::read_text(R"({"dim": 64, "n_layers": 1, "n_heads": 2, "rope_theta": 1e4, )" + member + "}");
   };
   EXPECT_EQ(with(R"("norm_eps": 1e-5, "vision_chunk_size": 448)").value().doubts, std::vector<std::string>{});
-  EXPECT_TRUE(refused(with(R"("use_hf_rope": true)"), {"use_hf_rope is true", "config.json"}));
+  EXPECT_EQ(with(R"("use_hf_rope": true)").value().layers[0].rope.layout().pairing, Pairing::half);
+  EXPECT_TRUE(refused(with(R"("_class_name": "ZImageTransformer2DModel")"), {"diffusion model"}));
+  EXPECT_TRUE(refused(with(R"("a": 1, "b": 1, "c": 1, "d": 1, "e": 1)"), {"neither Meta's nor Mistral's"}));
   EXPECT_TRUE(refused(with(R"("moe_inter_dim": 8)"), {"model_type is missing"}));
   EXPECT_TRUE(doubts(with(R"("coord_out_dim": 8)"), "coord_out_dim is 8; neither Meta's nor Mistral's"));
-  EXPECT_TRUE(doubts(with(R"("nope": "rope,nope")"), "nope is"));
+  EXPECT_TRUE(refused(with(R"("nope": "rope,nope")"), {"nope is"}));
 }
 
 TEST(Nested, AKnownFamilyIsFollowedWhateverWrapsIt) {

@@ -14,22 +14,18 @@ Result<ModelPositions> scaled(const std::string& block, const std::string& more 
 
 const std::string yarn_by_4 = R"("rope_type": "yarn", "factor": 4)";
 
-TEST(Warnings, IgnoredAndMisspeltKeys) {
-  EXPECT_TRUE(warns(scaled(yarn_by_4 + R"(, "beta_fsat": 16)"), "rope_scaling.beta_fsat is 16; posenc does not know"));
+TEST(Warnings, IgnoredKeys) {
   EXPECT_TRUE(warns(scaled(yarn_by_4 + R"(, "low_freq_factor": 1)"), "rope_scaling.low_freq_factor"));
   EXPECT_TRUE(warns(scaled(yarn_by_4 + R"(, "mscale": 0.7)"), "without mscale_all_dim"));
   EXPECT_TRUE(warns(scaled(R"("rope_type": "default", "factor": 4)"), "rope_scaling.factor is 4; it is ignored"));
-  for (const std::string key : {"rope_thetha", "ropeTheta", "Rope_theta", "rop_theta", "max_position_embedding"}) {
-    EXPECT_TRUE(warns(read_as("llama", '"' + key + "\": 500000"), key + " is 500000; posenc does not know"));
-  }
   EXPECT_TRUE(warns(read_as("llama", R"("partial_rotary_factor": 0.5)"), "always rotates 128"));
   EXPECT_TRUE(
-      warns(read_as("gptj", R"("rope_scaling": {"type": "linear", "factor": 2})"), "rope_scaling is an object"));
-  EXPECT_TRUE(warns(read_as("llava", R"("rope_theta": 1e6, "text_config": {"head_dim": 64})"), "are in text_config"));
+      warns(read_as("llava", R"("rope_theta": 1e6, "text_config": {"rope_theta": 5e5})"), "are in text_config"));
 }
 
 TEST(Warnings, Conflicts) {
-  EXPECT_TRUE(warns(scaled(yarn_by_4, R"(, "rope_parameters": {"rope_theta": 1e6})"), "rope_parameters conflict"));
+  EXPECT_TRUE(
+      warns(scaled(yarn_by_4, R"(, "rope_parameters": {"rope_type": "linear"})"), "conflicts with rope_parameters"));
   EXPECT_TRUE(warns(scaled(yarn_by_4 + R"(, "type": "linear")"), "rope_scaling.type is \"linear\"; it is ignored"));
   EXPECT_TRUE(warns(scaled(R"("rope_theta": 1e6)", R"(, "rope_theta": 5e5)"), "because rope_scaling.rope_theta"));
   EXPECT_TRUE(warns(read_as("llama", R"("rope_theta": 1e4, "rope_theta": 1e6)"), "\"rope_theta\" stands twice"));
@@ -45,7 +41,7 @@ TEST(Warnings, AWindowBeyondTheScaling) {
 TEST(Warnings, ADefaultThatMayNotBeMeant) {
   EXPECT_TRUE(warns(read_as("llama", R"("rope_theta": null)"), "rope_theta is null; the default of llama is used"));
   EXPECT_TRUE(warns(read_as("gpt_oss", R"("rope_parameters": {})"), "rope_parameters is empty"));
-  const Result<ModelPositions> borrowed = read_as("novel", R"("num_layers": 12)", {.family = "llama"});
+  const Result<ModelPositions> borrowed = read_as("novel", R"("hidden_size": 64)", {.family = "llama"});
   EXPECT_TRUE(warns(borrowed, "num_hidden_layers is missing; the default of llama is used, 32"));
   EXPECT_TRUE(warns(borrowed, "rope_theta is missing"));
   EXPECT_TRUE(read_as("llama", "", {.family = "llama"}).value().warnings.empty());

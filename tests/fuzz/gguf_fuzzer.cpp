@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "gguf/architecture_names.hpp"
 #include "gguf/gguf_bytes.hpp"
 #include "posenc/adapters/gguf.hpp"
 #include "require.hpp"
@@ -30,8 +31,8 @@ void rotate_with(const posenc::LayerPositions& layer, std::int64_t length) {
 // A model with a random choice of the keys and tensors that the reader knows.
 std::string sample_file(unsigned seed) {
   std::mt19937 dice(seed);
-  const auto& architectures = posenc::detail::gguf::table::architectures;
-  const std::string architecture(architectures[dice() % std::size(architectures)].name);
+  static const std::vector<std::string> architectures = posenc::testing::gguf_architectures();
+  const std::string architecture(architectures[dice() % std::size(architectures)]);
   posenc::testing::GgufKeys keys{{"general.architecture", architecture}};
   const auto add = [&](unsigned in_four, std::initializer_list<const char*> names,
                        const posenc::testing::GgufValue& value) {

@@ -5,7 +5,7 @@ target_compile_options(posenc_tiny_gguf PRIVATE -O0 -fno-exceptions -fno-rtti)
 
 # One unit, as the JSON library is slow to compile.
 posenc_add_test(gguf
-  SOURCES architectures_test.cpp command_test.cpp converted_test.cpp damage_test.cpp doubt_test.cpp ollama_test.cpp
+  SOURCES architectures_test.cpp attention_test.cpp command_test.cpp converted_test.cpp damage_test.cpp doubt_test.cpp ollama_test.cpp
           read_test.cpp reading_test.cpp
   LIBRARIES posenc_tiny_gguf nlohmann_json::nlohmann_json
   OPTIONS -O0 -fno-exceptions -fno-rtti PORTABLE)

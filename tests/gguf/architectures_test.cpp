@@ -7,8 +7,8 @@
 #include <tuple>
 #include <vector>
 
+#include "gguf/architecture_names.hpp"
 #include "gguf/common.hpp"
-#include "posenc/models/families/family_table.hpp"
 #include "posenc/models/gguf/architectures.hpp"
 
 namespace posenc::testing {
@@ -26,15 +26,15 @@ std::string indexed(const ModelPositions& model) {
 }
 
 TEST(Architectures, HaveOneRowEach) {
-  std::set<std::string_view> names;
+  std::set<std::string> names;
+  for (const std::string& name : gguf_architectures()) EXPECT_TRUE(names.insert(name).second) << name;
   for (const auto& row : detail::gguf::table::architectures) {
-    EXPECT_TRUE(names.insert(row.name).second) << row.name;
     for (const std::string_view family : {row.multimodal, row.indexer}) {
       EXPECT_TRUE(family.empty() || detail::find_family(family) != nullptr) << row.name;
     }
   }
   for (const auto& row : detail::gguf::table::refusals) {
-    EXPECT_TRUE(names.insert(row.name).second) << row.name;
+    EXPECT_TRUE(names.emplace(row.name).second) << row.name;
     EXPECT_TRUE(refused(TinyGguf{std::string(row.name)}.read(),
                         {std::string(row.name).c_str(), std::string(row.reason).c_str()}));
   }

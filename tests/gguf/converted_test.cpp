@@ -110,17 +110,42 @@ std::string known_difference(const std::string& name) {
   if (name == "minicpm 2") return "magnitude";                            // It writes only LongRoPE's factors.
   if (name == "falcon-alibi" || name == "bailing_moe 3" || name == "bailing_moe 4") return "width";
   if (name == "deepseek-v3-half-unequal-mscale") return "pairing";
-  if (is_one_of("mistral mistral3 plamo2")) return "window";
+  if (is_one_of("mistral mistral3 plamo2") && name != "mistral3 defaults") return "window";
   if (is_one_of("granitemoehybrid")) return "width";  // It takes every hybrid to have no rotation.
   if (is_one_of("laguna")) return name.ends_with(" yarn") ? "frequencies" : "width";  // It writes no layer_types.
   // Talkie turns backwards. The converter negates half of Q and K instead.
   if (is_one_of("talkie")) return "frequencies";
   // Its defaults are not those of Transformers. Published configs have these keys.
   if (is_one_of("glm4v glm4v_moe")) return "axes";
-  if (is_one_of("glm_ocr qwen4_exp qwen4_exp_text")) return "width";
+  if (is_one_of("glm_ocr internlm3 qwen4_exp qwen4_exp_text")) return "width";
   // llama.cpp and Transformers differ on the model itself.
-  if (is_one_of("hrm_text")) return "layers";
-  return is_one_of("hy_v4") ? "pairing" : "";
+  return is_one_of("hrm_text") ? "layers" : "";
+}
+
+// The records have neither the norms' tensors nor their epsilon, nor Granite's scale and MLA's ranks.
+TEST(Converter, BothReadersGiveTheSameAttention) {
+  std::set<std::string> architectures;
+  for (const Json& record : Json::parse(std::ifstream(POSENC_TEST_DATA "/gguf/converted.json"))) {
+    SCOPED_TRACE(record["name"].get<std::string>());
+    const Result<ModelPositions> from_config = hugging_face::read_json(record["config"]);
+    const ModelPositions from_gguf = converted_file(record).read().value();
+    // The first config lacks the scalar of the published model, and the second its head_dim.
+    const bool is_incomplete = record["name"] == "gemma-3-27b-v5" || record["config"]["model_type"] == "internlm3";
+    if (!from_config.ok() || is_incomplete || from_gguf.family.starts_with("granite")) continue;
+    for (std::size_t index = 0; index < std::min(from_gguf.layers.size(), from_config.value().layers.size()); ++index) {
+      const LayerPositions& layer = from_config.value().layers[index];
+      if (!layer.attention.ok() || !from_gguf.layers[index].attention.ok()) continue;
+      const auto described = [&record](const Attention& attention) {
+        const RmsNorm norm = attention.q_norm.rms_norm().value_or(RmsNorm{});
+        return std::tuple(attention.q_heads, record["config"].contains("num_key_value_heads") ? attention.kv_heads : 0,
+                          static_cast<float>(attention.softmax_scale), static_cast<bool>(attention.q_norm),
+                          static_cast<bool>(attention.v_norm), norm.after_rotation, norm.across_heads);
+      };
+      EXPECT_EQ(described(from_gguf.layers[index].attention.value()), described(layer.attention.value()));
+      architectures.insert(from_gguf.family);
+    }
+  }
+  EXPECT_GE(architectures.size(), 40U);
 }
 
 TEST(Converter, BothReadersAgreeUnlessItLosesASetting) {

@@ -29,23 +29,31 @@ void expect_one(bool is_doubt, const TinyGguf& tiny, std::initializer_list<const
 void expect_doubt(const TinyGguf& tiny, std::initializer_list<const char*> words) { expect_one(true, tiny, words); }
 void expect_warning(const TinyGguf& tiny, std::initializer_list<const char*> words) { expect_one(false, tiny, words); }
 
-TEST(Doubt, OfAKeyThatPosencDoesNotKnow) {
-  expect_doubt({"gemma2", {{"rope.scaling.alpha", 2.0}}}, {"gemma2.rope.scaling.alpha is 2", "does not know"});
-  expect_doubt({"qwen", {{"use_dynamic_ntk", true}}}, {"use_dynamic_ntk is 1"});
-  expect_doubt({"llama", {{"rope.enabled", false}}}, {"rope.enabled is 0"});
-  expect_doubt({"llama", {{"attention.max_alibi_bias", 8.0}}}, {"max_alibi_bias"});
+TEST(Doubt, AKeyThatPosencDoesNotApplyIsAnErrorUnlessNamed) {
+  const auto expect_error = [](const TinyGguf& tiny, const char* key) {
+    EXPECT_TRUE(refused(tiny.read(), {key, "--ignore-key"}));
+    EXPECT_TRUE(succeeds(gguf::read_file(tiny.write(), {.strict = true, .ignored_keys = {key}})));
+  };
+  expect_error({"gemma2", {{"rope.scaling.alpha", 2.0}}}, "gemma2.rope.scaling.alpha");
+  expect_error({"qwen", {{"use_dynamic_ntk", true}}}, "use_dynamic_ntk");
+  expect_error({"llama", {{"rope.enabled", false}}}, "rope.enabled");
+  expect_error({"llama", {{"attention.max_alibi_bias", 8.0}}}, "max_alibi_bias");
+  expect_error({"qwen2", {{"rope.dimension_sections", std::vector{4, 6, 6, 0}}}}, "dimension_sections");
+  expect_error({"bert", {{"position_embedding_type", "alibi"}}}, "position_embedding_type");
+  expect_error({"llama", yarn(8, 4096, {{"rope.scaling.yarn_log_multiplier", 0.1}})}, "yarn_log_multiplier");
+}
+
+TEST(Doubt, OfAKeyThatEnginesDispute) {
   expect_doubt({"qwen2", {{"attention.sliding_window", 64}}}, {"sliding_window"});
-  expect_doubt({"qwen2", {{"rope.dimension_sections", std::vector{4, 6, 6, 0}}}}, {"dimension_sections"});
-  expect_doubt({"bert", {{"position_embedding_type", "alibi"}}}, {"position_embedding_type is \"alibi\""});
-  expect_doubt({"llama", yarn(8, 4096, {{"rope.scaling.yarn_log_multiplier", 0.1}})}, {"yarn_log_multiplier"});
   expect_doubt({"llama", {{"rope.scaling.factor", 2.0}, {"rope.scale_linear", 4.0}}},
                {"scale_linear is 4", "factor is 2"});
 }
 
-TEST(Doubt, OfManyKeysIsCutShort) {
+TEST(Doubt, TheErrorForManyKeysIsCutShort) {
   TinyGguf tiny{"llama"};
   for (int key = 0; key < 1000; ++key) tiny.keys["rope." + std::to_string(key)] = 1;
-  EXPECT_EQ(tiny.read().value().doubts.size(), 20U);
+  EXPECT_TRUE(refused(tiny.read(), {"llama.rope.0 is 1"}));
+  EXPECT_LT(tiny.read().message().size(), 1000U);
 }
 
 TEST(Doubt, OfAScalingThatLacksASetting) {

@@ -35,13 +35,15 @@ TEST(Read, TakesTheOnlyGgufModelOfAFolderWithoutAConfig) {
   TinyGguf{"llama"}.write("folder/other.gguf");
   EXPECT_PRED2(holds, family_at(scratch_file("folder")), "2 GGUF models");
   write_file("folder/config.json", R"({"model_type": "qwen3_moe"})");
+  EXPECT_PRED2(holds, family_at(scratch_file("folder")), "2 GGUF models");  // A stub hides neither.
+  write_file("folder/config.json", R"({"model_type": "qwen3_moe", "num_hidden_layers": 2})");
   EXPECT_EQ(family_at(scratch_file("folder")), "qwen3_moe");
 }
 
 TEST(Read, PassesOnTheFamilyAndStrict) {
-  const std::filesystem::path file = TinyGguf{"novel", {{"rope.twist", 2}}}.write();
+  const std::filesystem::path file = TinyGguf{"novel", {{"attention.sliding_window", 2}}}.write();
   EXPECT_EQ(posenc::read(file, {.family = "qwen2"}).value().doubts.size(), 1U);
-  EXPECT_TRUE(refused(posenc::read(file, {.family = "qwen2", .strict = true}), {"model.gguf: ", "rope.twist"}));
+  EXPECT_TRUE(refused(posenc::read(file, {.family = "qwen2", .strict = true}), {"model.gguf: ", "sliding_window"}));
 }
 
 ModelPositions with_scaling(const TinyGguf& tiny, const std::string& scaling) {

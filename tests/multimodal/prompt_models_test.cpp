@@ -36,8 +36,9 @@ TEST(PromptModels, EachFamilyMatchesItsOwnCode) {
       EXPECT_NEAR(positions.value().next_position, next, tolerance);
     }
   }
-  for (const detail::FamilyPrompt& row : detail::family_prompts) {
-    EXPECT_TRUE(families.contains(std::string(row.family))) << row.family << " has no recording";
+  for (const detail::Family& row : detail::table::transformers_families) {
+    if (row.prompt.style == PromptStyle::images_only) continue;
+    EXPECT_TRUE(families.contains(std::string(row.name))) << row.name << " has no recording";
   }
 }
 

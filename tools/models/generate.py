@@ -45,16 +45,18 @@ DATA = Path(__file__).resolve().parents[2] / "tests" / "data" / "models"
 
 
 class Captured(Exception):
-    """Carries the first query and key head, each [tokens, head_dim], out of a forward pass."""
+    """Carries the attention kernel's arguments out of a forward pass. `query` and `key` are the first heads."""
 
-    def __init__(self, query: Tensor, key: Tensor) -> None:
+    def __init__(self, heads: list[Tensor], scale: float | None) -> None:
         super().__init__()
-        self.query = query[0, 0]
-        self.key = key[0, 0]
+        self.heads = heads
+        self.scale = scale
+        self.query = heads[0][0, 0]
+        self.key = heads[1][0, 0]
 
 
-def capture(query: Tensor, key: Tensor, *_args: Any, **_kwargs: Any) -> NoReturn:
-    raise Captured(query, key)
+def capture(query: Tensor, key: Tensor, value: Tensor | None = None, *_args: Any, **kwargs: Any) -> NoReturn:
+    raise Captured([query, key, key if value is None else value], kwargs.get("scaling", kwargs.get("scale")))
 
 
 class FrequencyRecorder(TorchFunctionMode):
@@ -72,6 +74,8 @@ class FrequencyRecorder(TorchFunctionMode):
     ) -> Any:
         if func.__name__ in ("matmul", "__matmul__"):
             self.frequencies = args[0].reshape(-1, args[0].shape[-2])[0].clone()
+        elif func.__name__ in ("mul", "__mul__") and args[0].shape[-1:] == (1,) and isinstance(args[1], Tensor):
+            self.frequencies = args[1].reshape(-1, args[1].shape[-1])[0].clone()
         elif func.__name__ == "einsum":
             self.frequencies = args[-1].clone()
         return func(*args, **(kwargs or {}))
@@ -148,8 +152,6 @@ class Layer:
             if hasattr(self.source, "get_llama_4_attn_scale"):
                 no_temperature = mock.Mock(return_value=torch.ones(1))
                 patches.enter_context(mock.patch.object(self.source, "get_llama_4_attn_scale", no_temperature))
-            if hasattr(attention, "_attn"):  # GPT-J and CodeGen
-                patches.enter_context(mock.patch.object(attention, "_attn", capture))
             if self.config.model_type == "falcon":
                 patches.enter_context(mock.patch.object(nn.functional, "scaled_dot_product_attention", capture))
             self.config._attn_implementation = "sdpa" if self.config.model_type == "falcon" else CAPTURE
@@ -177,8 +179,6 @@ class Layer:
         return attention
 
     def _position_embeddings(self, hidden_states: Tensor, position_ids: Tensor) -> Any:
-        if not hasattr(self.model, "rotary_emb"):  # GPT-J and CodeGen keep a table in the layer
-            return None
         rotary = type(self.model.rotary_emb)(self.config)
         if "layer_type" in inspect.signature(rotary.forward).parameters:
             return rotary(hidden_states, position_ids, self.config.layer_types[self.index])

@@ -86,7 +86,6 @@ FAMILIES: dict[str, list[Json]] = {
     "glm_moe_dsa": [INDEXED | {"rope_parameters": {"rope_theta": 250000.0, "rope_type": "default"}}],
     "hunyuan": [SIZES | {"rope_scaling": {"type": "dynamic", "alpha": 1000.0, "factor": 1.0}}],
     "internlm2": scaled(SIZES, LINEAR),
-    "internlm3": scaled(BARE, {"rope_scaling": {"rope_type": "dynamic", "factor": 6.0}}),
     "iquestcoder": scaled(WIDE, YARN),
     "iquestloopcoder": scaled(BARE | {"head_dim": 96}, YARN),
     "joyai_llm_flash": scaled(MLA, DEEPSEEK_YARN),

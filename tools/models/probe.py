@@ -7,12 +7,14 @@ attention is run on known heads, and the rotation is read off what reaches the a
 
 from __future__ import annotations
 
+import importlib.util
 import inspect
 import math
 import re
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Any
 from unittest import mock
 
@@ -20,7 +22,7 @@ import torch
 from generate import CAPTURE, Captured, FixedProjection, Json, capture, rounded
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
-from transformers import PreTrainedConfig, PreTrainedModel
+from transformers import MODEL_MAPPING, PreTrainedConfig, PreTrainedModel
 
 ATTENTION = re.compile(r"(?<!Linear)(?<!Lightning)(?<!Cross)(?<!Delta)(Attention|MLA)$")
 SAMPLES = 7
@@ -60,6 +62,8 @@ class Weightless(TorchFunctionMode):
 
 def text_model_class(config: PreTrainedConfig) -> type[PreTrainedModel]:
     name = type(config).__module__.replace("configuration_", "modeling_")
+    if importlib.util.find_spec(name) is None:  # It runs on the code of another family.
+        return MODEL_MAPPING[type(config)]
     __import__(name)
     if config.model_type in MODEL_CLASSES:
         return getattr(sys.modules[name], MODEL_CLASSES[config.model_type])
@@ -90,13 +94,11 @@ def build(config: PreTrainedConfig) -> nn.Module:
                     store[name] = torch.zeros((), dtype=tensor.dtype).expand(tensor.shape)
         for name, child in module.named_children():
             if type(child).__name__.endswith("RotaryEmbedding"):
-                setattr(module, name, type(child)(child.config))
+                options = {"scaled": False} if name.endswith("_unscaled") else {}  # Molmo 2's second table
+                setattr(module, name, type(child)(getattr(child, "config", config), **options))
         if hasattr(module, "create_weight"):  # RoFormer's table
             module.weight = nn.Parameter(torch.empty(module.weight.shape))
             module.weight.copy_(module.create_weight())
-        if hasattr(module, "pos_embd_dim"):  # GPT-J's and CodeGen's
-            create = sys.modules[type(module).__module__].create_sinusoidal_positions
-            module.embed_positions = create(*module.embed_positions.shape)
     return model
 
 
@@ -171,6 +173,53 @@ def block_arguments(model: nn.Module, position_ids: Tensor) -> list[Json]:
     return [seen.get(index, {}) for index in range(len(blocks))]
 
 
+def replace_for_now(patches: ExitStack, owner: Any, name: str, value: Any) -> None:
+    patches.callback(setattr, owner, name, getattr(owner, name))
+    setattr(owner, name, value)
+
+
+def run_to_kernel(module: nn.Module, config: PreTrainedConfig, arguments: Json, tokens: int) -> Captured:
+    """Runs an attention module up to where it hands its heads to the attention kernel."""
+    hidden_states = torch.zeros(1, tokens, config.hidden_size)
+    chosen_keys = torch.zeros(1, tokens, 1, dtype=torch.long)
+    mask: Any = torch.zeros(1, 1, tokens, tokens)
+    offered = {
+        **arguments,
+        "hidden_states": hidden_states,
+        "encoder_hidden_states": hidden_states if config.model_type == "t5gemma2_decoder" else None,
+        "attention_mask": {"zaya": None, "deepseek_v4": {"sliding_attention": mask}}.get(config.model_type, mask),
+        "layer_idx": 0,
+        "past_key_values": None,
+        "cache": None,
+        "prev_topk_indices": chosen_keys,
+    }
+    accepted = inspect.signature(module.forward).parameters
+    with ExitStack() as patches:
+        replace = partial(replace_for_now, patches)
+        replace(nn.functional, "scaled_dot_product_attention", capture)
+        kernel = "sdpa" if config.model_type == "falcon" else CAPTURE
+        replace(getattr(module, "config", config), "_attn_implementation_internal", kernel)
+        if hasattr(module, "_attn"):  # The Japanese GPT-NeoX
+            replace(module, "_attn", capture)
+        if config.model_type == "roformer":
+            replace(torch, "matmul", lambda query, key: capture(query, key.transpose(-1, -2)))
+        if getattr(module, "indexer", None) is not None:  # Chooses keys, with its own projections.
+            chosen = (chosen_keys, None) if config.model_type == "kolibri1_1" else chosen_keys
+            replace(module.indexer, "forward", lambda *_args, **_kwargs: chosen)
+        source = sys.modules[type(module).__module__]
+        if hasattr(source, "build_attention_mask_from_topk"):
+            replace(source, "build_attention_mask_from_topk", lambda *_args, **_kwargs: mask)
+        if hasattr(source, "nvfp4_fake_quantize"):  # Kolibri 1.1 rounds as its cache would.
+            replace(source, "nvfp4_fake_quantize", lambda heads: heads)
+        if getattr(module, "compressor", None) is not None:  # DeepSeek V4's extra keys
+            replace(module, "compressor", None)
+        try:
+            module(**{name: offered[name] for name in accepted if name in offered and name != "kwargs"})
+        except Captured as captured:
+            return captured.with_traceback(None)
+    raise RuntimeError("the attention kernel was never called")
+
+
 class Attention:
     """One attention module, with known heads in place of its projections."""
 
@@ -187,9 +236,14 @@ class Attention:
                 setattr(module, name, FixedProjection(torch.empty(0), linear.out_features))
             elif "norm" in name:
                 setattr(module, name, nn.Identity())
-        for name in ("mla_scale_q_lora", "mla_scale_kv_lora"):  # LongCat's; not due to position
+        # Factors that are not due to position.
+        for name in ("mla_scale_q_lora", "mla_scale_kv_lora", "qk_scale_factor"):
             if hasattr(module, name):
                 setattr(module, name, 1.0)
+        if hasattr(module, "sqk"):  # Dory's learned scale on the query
+            module.sqk = nn.Parameter(torch.full(module.sqk.shape, 1 / module.sqk_scale))
+        if hasattr(module, "softmax_scaling"):  # Mistral Large 4's learned function of the position
+            module.softmax_scaling.forward = lambda query, *_args, **_kwargs: query
         if config.model_type == "openai_privacy_filter":  # It puts the softmax scale on the query and the key.
             module.scaling = 1.0
 
@@ -202,49 +256,13 @@ class Attention:
         for child in self.module.children():
             if isinstance(child, FixedProjection):
                 child.heads = heads
-        tokens = len(heads)
-        hidden_states = torch.zeros(1, tokens, self.config.hidden_size)
-        offered = {
-            **self.arguments,
-            "hidden_states": hidden_states,
-            "encoder_hidden_states": hidden_states if self.config.model_type == "t5gemma2_decoder" else None,
-            "attention_mask": torch.zeros(1, 1, tokens, tokens),
-            "layer_idx": 0,
-            "past_key_values": None,
-            "prev_topk_indices": torch.zeros(1, tokens, 1, dtype=torch.long),
-        }
-        if self.config.model_type == "zaya":
-            offered["attention_mask"] = None
-        accepted = inspect.signature(self.module.forward).parameters
         with ExitStack() as patches:
             self._stub(patches, heads)
-            try:
-                self.module(**{name: offered[name] for name in accepted if name in offered and name != "kwargs"})
-            except Captured as captured:
-                return captured.query.double(), captured.key[:tokens].double()
-        raise RuntimeError("the attention kernel was never called")
+            captured = run_to_kernel(self.module, self.config, self.arguments, len(heads))
+        return captured.query.double(), captured.key[: len(heads)].double()
 
     def _stub(self, patches: ExitStack, heads: Tensor) -> None:
-        def replace(owner: Any, name: str, value: Any) -> None:
-            original = getattr(owner, name)
-            patches.callback(setattr, owner, name, original)
-            setattr(owner, name, value)
-
-        module, tokens = self.module, len(heads)
-        replace(nn.functional, "scaled_dot_product_attention", capture)
-        replace(
-            getattr(module, "config", self.config),
-            "_attn_implementation_internal",
-            "sdpa" if self.config.model_type == "falcon" else CAPTURE,
-        )
-        if hasattr(module, "_attn"):  # GPT-J, CodeGen and the Japanese GPT-NeoX
-            replace(module, "_attn", capture)
-        if self.config.model_type == "roformer":
-            replace(torch, "matmul", lambda query, key: capture(query, key.transpose(-1, -2)))
-        if getattr(module, "indexer", None) is not None:  # Chooses keys, with its own projections.
-            replace(module.indexer, "forward", lambda *_args, **_kwargs: torch.zeros(1, tokens, 1, dtype=torch.long))
-        if getattr(module, "compressor", None) is not None:  # DeepSeek V4's extra keys
-            replace(module, "compressor", None)
+        module, replace = self.module, partial(replace_for_now, patches)
         if self.config.model_type == "jetmoe":  # Its experts make the queries.
             queries = heads.repeat(1, self.config.num_attention_heads)[None]
             replace(module.experts, "map", lambda _hidden_states: (queries, None, None))

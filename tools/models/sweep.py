@@ -16,6 +16,7 @@ from __future__ import annotations
 
 import argparse
 import copy
+import importlib.util
 import json
 import re
 import sys
@@ -37,6 +38,7 @@ from variants import (
     PHIMOE,
     SIZES,
     SPEECH_AND_OTHERS,
+    TOWER_ROTATES,
     YARN,
     as_transformers_reads,
 )
@@ -60,6 +62,8 @@ def text_type_of(family: str) -> str:
 
 def holds_rotary_code(text_type: str) -> bool:
     module = CONFIG_MAPPING[text_type].__module__ if text_type in CONFIG_MAPPING else ""
+    if module and importlib.util.find_spec(module.replace("configuration_", "modeling_")) is None:
+        module = getattr(transformers.MODEL_MAPPING.get(CONFIG_MAPPING[text_type], None), "__module__", module)
     name = module.split(".")[2] if module else model_type_to_module_name(text_type)
     files = (Path(transformers.__file__).parent / "models" / name).glob("modeling_*.py")
     return any(re.search(r"[^f] apply_rotary\w*\(|self\.apply_rotary", file.read_text()) for file in files)
@@ -74,7 +78,7 @@ def families() -> dict[str, str]:
         *SPEECH_AND_OTHERS,
     }
     text_types = {name: text_type_of(name) for name in sorted(names)}
-    return {name: text for name, text in text_types.items() if holds_rotary_code(text)}
+    return {name: text for name, text in text_types.items() if holds_rotary_code(text) and text not in TOWER_ROTATES}
 
 
 def variants(family: str, text_type: str, with_all: bool) -> Iterator[tuple[str, Json]]:
@@ -108,7 +112,10 @@ def with_own_spelling(text_type: str, fields: Json) -> Json:
         return fields | {"rope_scaling": PHIMOE}
     if text_type in ("phi3", "phi4_multimodal"):  # They know only LongRoPE.
         return fields | OWN[text_type][0]
-    if re.match("gemma4|diffusion_gemma|laguna|mellum|mimo_v2|zaya|cohere_compass", text_type):
+    if re.match(
+        "gemma4|diffusion_gemma|laguna|mellum|mimo_v2|zaya|cohere_compass|beam|dory|lfm3|ultrabert|embedding_gemma2",
+        text_type,
+    ):
         full, sliding = ("hybrid", "hybrid_sliding") if text_type == "zaya" else ("full_attention", "sliding_attention")
         plain = {"rope_type": "default", "rope_theta": 20000.0}
         share = {"partial_rotary_factor": 0.5} if text_type == "mimo_v2_flash" else {}
@@ -119,7 +126,7 @@ def with_own_spelling(text_type: str, fields: Json) -> Json:
 def wrapped(family: str, text_type: str, fields: Json) -> Json:
     if family == text_type:
         return fields
-    if family in ("minicpmv4_6", "video_llama_3", "aria", "granite4_vision"):  # They need it named.
+    if family in ("minicpmv4_6", "video_llama_3", "aria", "granite4_vision", "exaone4_5"):  # They need it named.
         fields = {"model_type": text_type, **fields}
     if family in ASSISTANTS:
         fields = {"hidden_size_per_layer_input": 0, "vocab_size_per_layer_input": 0, **fields}

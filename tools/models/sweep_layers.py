@@ -9,6 +9,7 @@ An indexer is null, true where it has not been run, or its head_dim with the "of
 
 from __future__ import annotations
 
+import inspect
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
@@ -18,10 +19,10 @@ from unittest import mock
 import torch
 import transformers
 from generate import DATA, Captured, FixedProjection, Json, capture, prepare_transformers
-from probe import attention_in, block_arguments, blocks_of, build, probing_positions
+from probe import LAST, attention_in, block_arguments, blocks_of, build, probing_positions
 from sweep import LENGTH, compact, families, load, wrapped
 from torch import Tensor, nn
-from variants import FULL, NEEDED, SLIDING
+from variants import FULL, NEEDED, SEVERAL_MODELS, SLIDING
 
 LAYERS = {"num_hidden_layers": 7}
 WINDOWS: list[Json] = [
@@ -54,9 +55,11 @@ MASKS = {
     "create_bidirectional_sliding_window_mask": lambda config: config.sliding_window + 1,
     "create_chunked_causal_mask": lambda config: -config.attention_chunk_size,
 }
-# Three are refused. Moshi and Kyutai's model keep to their window through the cache, and T5Gemma 2's encoder by a mask
-# of its own, so this sweep would not see it.
-UNSEEN = {"blt", "hunyuan_vl_text", "kyutai_speech_to_text", "moshi", "pi0", "t5gemma2_text"}
+# Hunyuan-VL is refused, and GLM-5 Next does not rotate. Moshi and Kyutai's model keep to their window through the
+# cache, and T5Gemma 2's encoder by a mask of its own, so this sweep would not see it.
+UNSEEN = {*SEVERAL_MODELS, "glm5_next_text", "hunyuan_vl_text", "kyutai_speech_to_text", "moshi", "t5gemma2_text"}
+# posenc describes neither the indexers of the first two nor the window of the third.
+UNSEEN |= {"kolibri1_1", "mistral_large4_text", "unlimited_ocr_text"}
 
 
 class Window(Tensor):
@@ -69,27 +72,38 @@ def arguments_with_windows(model: nn.Module, positions: Tensor) -> list[Json]:
         for name, size in MASKS.items():
 
             def mask(config: Any, size: Any = size, **_kwargs: Any) -> Tensor:
-                return torch.tensor(size(config) or 0).as_subclass(Window)
+                return torch.full((1, 1, LAST + 1, 1), size(config) or 0).as_subclass(Window)
 
             if hasattr(source, name):
                 patches.enter_context(mock.patch.object(source, name, mask))
         return block_arguments(model, positions)
 
 
-def measure_indexer(indexer: nn.Module, rotary: nn.Module) -> Json:
+def measure_indexer(indexer: nn.Module, rotary: nn.Module, layer_type: str) -> Json:
     """Runs it on the unit vectors, at positions 0 and 1, up to its product of queries and keys."""
     width = indexer.head_dim
     for name, child in list(indexer.named_children()):
-        is_linear = isinstance(child, nn.Linear)
-        setattr(indexer, name, FixedProjection(torch.eye(width), child.out_features) if is_linear else nn.Identity())
-    indexer.k_norm.weight = torch.ones(1)  # HY V4 asks for its type.
+        if isinstance(child, nn.Linear):
+            setattr(indexer, name, FixedProjection(torch.eye(width), child.out_features))
+        else:
+            child.forward = lambda states, *_args, **_kwargs: states
+
     states = torch.zeros(1, width, 1)
     queries = []
     for position in (0, 1):
         position_ids = torch.full((1, width), position)
+        by_type = [layer_type] if "layer_type" in inspect.signature(rotary.forward).parameters else []
+        offered = {
+            "hidden_states": states,
+            "q_resid": states,
+            "position_embeddings": rotary(states, position_ids, *by_type),
+            "position_ids": position_ids,
+            "attention_mask": torch.arange(width + 1)[None],
+        }
+        accepted = inspect.signature(indexer.forward).parameters
         with mock.patch.object(torch, "matmul", lambda query, key: capture(query.transpose(1, 2), key)):
             try:
-                indexer(states, states, rotary(states, position_ids), None, position_ids)
+                indexer(**{name: value for name, value in offered.items() if name in accepted})
             except Captured as captured:
                 queries.append(captured.query)
     # Some permute the channels of their output, which the product with position 0 undoes.
@@ -104,12 +118,13 @@ def measure(fields: Json) -> list[Any]:
     indexers: list[Json | bool | None] = []
     for block, arguments in zip(blocks_of(model), arguments_with_windows(model, positions), strict=True):
         masks = [value for value in arguments.values() if isinstance(value, Window)]
-        masks += [value["causal"] for value in arguments.values() if isinstance(value, dict) and "causal" in value]
+        if isinstance(by_name := arguments.get("attention_mask"), dict):
+            masks.append(by_name.get("causal", by_name.get("sliding_attention")))
         attends = attention_in(block) is not None
-        windows.append(int(masks[0]) if attends and masks and isinstance(masks[0], Window) else 0)
+        windows.append(int(masks[0].flatten()[0]) if attends and masks and isinstance(masks[0], Window) else 0)
         indexer = next((module for module in block.modules() if type(module).__name__.endswith("Indexer")), None)
         if hasattr(indexer, "wq_b"):
-            indexers.append(measure_indexer(indexer, model.rotary_emb))
+            indexers.append(measure_indexer(indexer, model.rotary_emb, model.config.layer_types[len(indexers)]))
         else:
             indexers.append(True if indexer is not None else None)
     return [fields, windows, indexers]

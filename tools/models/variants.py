@@ -8,6 +8,11 @@ FULL, SLIDING, LINEAR = "full_attention", "sliding_attention", "linear_attention
 
 # Families outside the two text-generation mappings that are swept too.
 ENCODERS = ["esm", "esmc", "eurobert", "jina_embeddings_v3", "modernbert", "modernvbert", "nomic_bert"]
+ENCODERS += ["embedding_gemma2_text", "ultrabert"]
+# Each is several transformers, and is refused.
+SEVERAL_MODELS = {"blt", "pi0", "pi05"}
+# Only a tower beside these text models rotates.
+TOWER_ROTATES = ["inkling2_text", "inkling2_loop_text"]
 SPEECH_AND_OTHERS = [
     "csm",
     "csm_depth_decoder_model",
@@ -27,7 +32,7 @@ SPEECH_AND_OTHERS = [
 # They hold no rotary code, but wrap a text model that does.
 ASSISTANTS = ["gemma4_assistant", "gemma4_unified_assistant"]
 # Wrappers that take the text model's settings at the top level when there is no "text_config".
-FLAT = ["ernie4_5_vl_moe", "fuyu", "glm4v", "glm4v_moe", "glm_ocr", "paddleocr_vl", "qwen2_5_vl", "qwen2_vl"]
+FLAT = ["fuyu", "glm4v", "glm4v_moe", "paddleocr_vl", "qwen2_5_vl", "qwen2_vl"]
 
 # Transformers cannot build these from their defaults alone.
 EXPERTS = {"num_experts": 2, "top_k_experts": 1, "moe_intermediate_size": 8}
@@ -64,6 +69,7 @@ NEEDED: dict[str, Json] = {
     "roformer": {"max_position_embeddings": 2048},
     "step3p5": {"sliding_window": 512},
     "t5_gemma_module": {"dropout_rate": 0.0, "cross_attention_hidden_size": 2304},
+    "t5gemma2_decoder": {"dropout_rate": 0.0},
     "t5gemma2_text": {"dropout_rate": 0.0},
     # These rotate only when asked to.
     "bamba": {"attn_layer_indices": [2, 5]},
@@ -276,7 +282,39 @@ OWN: dict[str, list[Json]] = {
     "t5gemma2_decoder": GEMMA3,
     "youtu": [MLA, {"rope_interleave": False}],
     "zamba2": [{"use_mem_rope": False}, {"num_hidden_layers": 3, "layers_block_type": ["mamba", "hybrid", "mamba"]}],
+    "qwen4_text": [*INTERVAL, sections(16, 8, 8, partial_rotary_factor=0.25)],
+    "molmo2_text": [{"rope_scaling": YARN, "rope_scaling_layers": [1, 3]}],
+    "mistral_large4_text": NOPE_LISTS,
+    "ergo": [{"global_attention_every_n_layers": 3}, LISTED],
+    "dots3_note_text": [{"swa_rope_theta": 20000, "swa_qk_nope_head_dim": 224}],
     "zaya": [{"num_hidden_layers": 2, "sliding_window": 512, "layer_types": ["hybrid", "hybrid_sliding"]}],
+}
+
+# Settings of attention that differ from layer to layer, or that no change of one number or flag would try.
+SHARED_CACHE = {"num_hidden_layers": 7, "layer_types": [SLIDING, FULL] * 3 + [FULL], "num_kv_shared_layers": 3}
+GEMMA4_ATTENTION = [SHARED_CACHE, {"attention_k_eq_v": True, "num_global_key_value_heads": 1}]
+OF_ATTENTION: dict[str, list[Json]] = {
+    "dbrx": [{"attn_config": {"rope_theta": 500000, "clip_qkv": 1000, "kv_n_heads": 4}}],
+    "diffusion_gemma_text": [{"num_global_key_value_heads": 1}],
+    "embedding_gemma2_text": [{"num_global_key_value_heads": 2}],
+    "falcon": [
+        {"multi_query": False},
+        {"new_decoder_architecture": True, "num_attention_heads": 16, "num_kv_heads": 2},
+    ],
+    "gemma3n_text": [SHARED_CACHE],
+    "gemma4_text": GEMMA4_ATTENTION,
+    "gemma4_unified_text": GEMMA4_ATTENTION,
+    "kolibri1_1": [{"num_hidden_layers": 20}],
+    "laguna": [{**LISTED, "num_attention_heads_per_layer": [48, 64, 64, 48]}],
+    "mistral_large4_text": [
+        {"kv_source_layers": [0, 0, 2, 3, 2, 2, 6], "indexer_types": ["full", "shared"] * 3 + ["full"]}
+    ],
+    "molmo2_text": [{"qk_norm_type": "olmo"}],
+    "molmo3_text": [{"qk_norm_type": "olmo"}],
+    "step3p5": [
+        {**LISTED, "num_attention_groups": 4, "attention_other_setting": {"num_attention_heads": 96}},
+        {**LISTED, "num_sliding_attention_heads": 96},
+    ],
 }
 
 

@@ -22,7 +22,7 @@ using Options = ReadOptions;
 /// of key names and 8 million strings. The message starts with the path.
 inline Result<ModelPositions> read_file(const std::filesystem::path& path, const Options& options = {}) {
   if (!options.scaling.empty()) return Error{"gguf::read_file takes no scaling, which is JSON; use posenc::read"};
-  return detail::gguf::read_path(path, {.family = options.family, .strict = options.strict});
+  return detail::gguf::read_path(path, options, nullptr);
 }
 
 }  // namespace posenc::gguf

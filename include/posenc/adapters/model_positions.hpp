@@ -13,6 +13,7 @@
 #include "posenc/absolute/sinusoidal.hpp"
 #include "posenc/core/detail/isa.hpp"
 #include "posenc/core/layout.hpp"
+#include "posenc/layer/norm.hpp"
 #include "posenc/multimodal/prompt.hpp"
 #include "posenc/multimodal/vision_tower.hpp"
 #include "posenc/relative/alibi.hpp"
@@ -32,13 +33,36 @@ struct IndexerPositions {
   std::int64_t angles_group = -1;
 };
 
+/// The rest of what a layer does between its projections and its softmax.
+struct Attention {
+  std::int64_t q_heads = 0;
+  /// Under MLA, those that the latent expands to.
+  std::int64_t kv_heads = 0;
+  std::int64_t v_head_dim = 0;
+  /// The whole constant factor on the scores q . k, softmax_scale_factor included. The magnitude is in the Rope.
+  double softmax_scale = 0;
+  /// Without their weights: call with_weights. A layer that shares a cache has no norm for K or V.
+  Norm q_norm{};
+  Norm k_norm{};
+  Norm v_norm{};
+  /// MLA's widths; all 0 in other attention. q_lora_rank is also 0 where the queries have no latent.
+  std::int64_t q_lora_rank = 0;
+  std::int64_t kv_lora_rank = 0;
+  std::int64_t qk_nope_head_dim = 0;
+  std::int64_t qk_rope_head_dim = 0;
+  /// The norm of the latent of K and V. As the k_norm of a whole latent row, it leaves the rotated channels alone.
+  Norm latent_norm{};
+  /// The earlier layer whose cached keys and values this one reads, if it has none of its own.
+  std::optional<std::int64_t> shares_cache_of{};
+};
+
 /// What one layer does to its queries and keys.
 struct LayerPositions {
   /// Rope::none() if the layer does not rotate. Call for_length before use: some scalings depend on the length.
   Rope rope = Rope::none();
   /// Channels of a query head. Under MLA, the plain and the rotated ones together.
   std::int64_t head_dim = 0;
-  /// What the scaling puts on the softmax scale. A family's other departures from 1/sqrt(head_dim) are not in it.
+  /// What the scaling puts on the softmax scale. Attention::softmax_scale is the whole scale.
   double softmax_scale_factor = 1;
   QueryTemperature query_temperature = QueryTemperature::none();
   /// The base before scaling; 0 if the layer does not rotate.
@@ -61,6 +85,8 @@ struct LayerPositions {
   /// The base that the weights were trained with. It differs from `base` if a given scaling has its own rope_theta, or
   /// if the file records original_rope_theta, as posenc::extend does. 0 if the layer does not rotate.
   double trained_base = 0;
+  /// An error that says why, if the layer has no self-attention or posenc has not checked it against the model's code.
+  Result<Attention> attention = Error{"this layer's attention was not read"};
 
   /// The first rotated channel of a head.
   [[nodiscard]] std::int64_t rotary_offset() const noexcept {

@@ -25,6 +25,7 @@ struct ScalingTarget {
   std::int64_t configured_length = 0;
   std::optional<std::int64_t> trained_length{};  // If the file states one.
   bool is_latent = false;                        // Under MLA, mscale_all_dim reaches the softmax.
+  std::vector<std::string> ignored_keys{};
 };
 
 // The block of Options::scaling.

@@ -9,20 +9,15 @@
 #include <utility>
 #include <vector>
 
-#include "posenc/models/config/own_code.hpp"
 #include "posenc/models/config/refusal_table.hpp"
 #include "posenc/models/config/text_model.hpp"
-#include "posenc/models/config/wrapper_table.hpp"
-#include "posenc/models/families/family_table.hpp"
+#include "posenc/models/families/from_family.hpp"
+#include "posenc/models/families/wrappers.hpp"
 
 namespace posenc::detail {
 
 inline constexpr std::string_view how_to_name_a_family =
     "name it: Options::family in C++, or --as in the posenc command";
-
-inline bool has_any(const Setting& config, std::initializer_list<std::string_view> keys) {
-  return std::ranges::any_of(keys, [&config](std::string_view key) { return config.peek(key).given(); });
-}
 
 inline bool is_known_type(std::string_view name) {
   return find_family(name) != nullptr || find_wrapper(name) != nullptr;
@@ -33,10 +28,13 @@ inline std::string type_of_params(const Setting& config) {
   const bool has_sizes = has_any(config, {"dim"}) && has_any(config, {"n_layers"}) && has_any(config, {"n_heads"});
   if (!has_sizes || has_any(config, {"architectures", "inter_dim", "moe_inter_dim", "n_local_heads", "rope_base"}))
     return {};
+  if (config.peek("use_hf_rope").equals(Json(true))) return "executorch_params";
   if (has_any(config, {"multiple_of", "use_scaled_rope", "ffn_dim_multiplier", "moe_args"})) return "meta_params";
   return has_any(config, {"hidden_dim", "moe", "yarn", "sliding_window", "head_dim"}) ? "mistral_params"
                                                                                       : "meta_params";
 }
+
+inline bool is_diffusion_model(const Setting& config) { return has_any(config, {"_class_name", "_diffusers_version"}); }
 
 // The model type that a config states, or that its other keys give away.
 inline std::string type_of(const Setting& config) {
@@ -44,14 +42,17 @@ inline std::string type_of(const Setting& config) {
   // The first LLaVA and Grok 2 were published under model types that mean another model in Transformers.
   const bool may_mislead = is_one_of(stated, {"llava", "git"}) && !has_any(config, {"text_config"});
   if (!may_mislead && (is_known_type(stated) || find_refusal(stated) != nullptr)) return stated;
-  if (std::string type = type_of_class(config); !type.empty()) return type;
-  return stated.empty() || stated == "transformer" ? type_of_params(config) : stated;
+  const std::string name = first_class(config);
+  if (const Family* family = find_family(name, &Family::classes)) return std::string(family->name);
+  if (const Wrapper* row = find_wrapper(name, &Wrapper::classes))
+    return std::string(row->names.substr(0, row->names.find(' ')));
+  if (name == "PanguProMoEV2ForCausalLM") return "PanguProMoEV2";
+  return (stated.empty() || stated == "transformer") && !is_diffusion_model(config) ? type_of_params(config) : stated;
 }
 
 // Such as a tokenizer's settings, an image classifier or any other JSON file. A file that only names a model may be
 // one.
 inline bool is_no_text_model(const Setting& config) {
-  if (has_any(config, {"_class_name", "_diffusers_version"})) return true;
   if (has_any(config, {"vocab_size", "padded_vocab_size", "text_config", "llm_config", "language_config"}))
     return false;
   if (has_any(config, {"tokenizer_class", "image_size", "patch_size", "num_channels", "in_channels", "backbone",
@@ -59,12 +60,10 @@ inline bool is_no_text_model(const Setting& config) {
     return true;
   }
   const std::string type = lower_case(config.peek("model_type").text_or_empty());
-  const auto is_in_type = [&type](std::string_view part) { return contains(type, part); };
-  if (std::ranges::any_of(std::array{"vision", "image", "audio", "detr", "backbone"}, is_in_type)) return true;
+  if (mentions(type, "vision image audio detr backbone")) return true;
   const auto is_name = [](std::string_view key) { return is_listed(key, "model_type architectures auto_map"); };
   const auto is_of_attention = [](std::string_view key) {
-    const auto is_in_key = [key](std::string_view part) { return contains(key, part); };
-    return std::ranges::any_of(std::array{"head", "layer", "hidden", "rope", "rotary", "position"}, is_in_key);
+    return mentions(key, "head layer hidden rope rotary position");
   };
   const std::vector<std::string_view> keys = config.keys();
   return !std::ranges::all_of(keys, is_name) && std::ranges::none_of(keys, is_of_attention);
@@ -78,10 +77,23 @@ inline void refuse_type(const Setting& config, const std::string& subject, std::
   if (has_any(config, {"peft_type"})) {
     return findings.fail("it describes an adapter; read the config.json of the model that it adapts");
   }
+  if (is_diffusion_model(config)) {
+    return findings.fail("it describes a diffusion model, and no text model; posenc does not read those");
+  }
   if (is_no_text_model(config)) return findings.fail(subject + ", and the file describes no text model");
   findings.fail(
       subject + ", so its position rules are unknown. First check its code: whether it rotates, its pairing, " +
       "rotated width, scaling and key names. Only if all are a known family's, " + std::string(how_to_name_a_family));
+}
+
+// The text model under one of the keys that most models use for it.
+inline Setting usual_text_config(const Setting& outer) {
+  const Setting holder = outer.peek("thinker_config").is_object() ? outer.peek("thinker_config") : outer;
+  Setting found = holder.peek("text_config");
+  for (const std::string_view key : {"llm_config", "language_config", "language_model_config", "llm_cfg"}) {
+    if (!found.is_filled()) found = holder.peek(key).or_else(found);
+  }
+  return found;
 }
 
 // Where a known multimodal model keeps its text model's settings.
@@ -92,9 +104,12 @@ inline Scope text_scope(const Setting& outer, const Wrapper& wrapper, const std:
   const Setting nested = dot == std::string_view::npos ? first : first[wrapper.path.substr(dot + 1)];
   if (wrapper.nesting == Nesting::nested_then_top) return nested.given() ? Scope{{nested, outer}} : Scope{{outer}};
   if (nested.is_filled()) return {{nested}};
+  if (usual_text_config(outer).is_filled()) return {{usual_text_config(outer)}};
   if (wrapper.nesting == Nesting::nested_or_top) return {{outer}};
-  for (const std::string_view key : {"num_hidden_layers", "num_attention_heads", "rope_theta", "rope_scaling"}) {
+  for (const std::string_view key : {"num_hidden_layers", "num_attention_heads", "hidden_size", "rope_theta",
+                                     "rope_scaling", "rope_parameters", "max_position_embeddings"}) {
     if (!outer.peek(key).given()) continue;
+    if (!wrapper.any_text) return {{outer}};
     outer[key].fail(name + " takes it in " + std::string(wrapper.path) + ", which is missing. If the top level is " +
                     "the text model, and you know its family, " + std::string(how_to_name_a_family));
   }
@@ -115,9 +130,7 @@ inline std::vector<Setting> nested_models(const Setting& outer, int depth = 3) {
   if (depth == 0 || has_any(outer, {"num_attention_heads", "n_head", "n_heads"})) return found;
   for (const std::string_view key : outer.keys()) {
     const Setting member = outer.peek(key);
-    const auto is_in_key = [key](std::string_view part) { return contains(key, part); };
-    constexpr std::array towers{"vis", "image", "audio", "speech", "codec", "encoder", "talker"};
-    if (!member.is_object() || std::ranges::any_of(towers, is_in_key)) continue;
+    if (!member.is_object() || mentions(key, "vis image audio speech codec encoder talker")) continue;
     for (const Setting& inner :
          is_known_type(type_of(member)) ? std::vector{member} : nested_models(member, depth - 1)) {
       found.push_back(inner);
@@ -137,13 +150,16 @@ class ModelSearch {
     name_ = is_chosen_ ? chosen : type_of(root);
     subject_ = is_chosen_ ? "the family to read it as is " + in_quotes(chosen) : stated.described();
     is_borrowed_ = is_chosen_ && type_of(root) != chosen;
-    outer_type_ = name_;
   }
 
   std::optional<TextModel> find() {
-    if (is_chosen_ && find_family(name_) != nullptr) enter_usual_key();
     while (!findings_.failed()) {
-      if (const Family* family = find_family(name_)) return TextModel{*family, scope_, findings_, is_borrowed_};
+      if (const Family* family = find_family(name_)) {
+        enter_usual_key();
+        TextModel model{*family, scope_, findings_, is_borrowed_};
+        if (is_borrowed_ || is_other_code_) model.family.attention.reset();
+        return model;
+      }
       if (const Wrapper* wrapper = find_wrapper(name_)) {
         enter(*wrapper);
       } else {
@@ -153,27 +169,25 @@ class ModelSearch {
     return std::nullopt;
   }
 
-  // The model type of the whole file.
-  [[nodiscard]] const std::string& outer_type() const { return outer_type_; }
-
  private:
+  // Some files give a whole multimodal model the type of its text model.
   void enter_usual_key() {
-    const Setting root = scope_.objects.front();
-    for (const std::string_view key : {"language_config", "llm_config", "text_config"}) {
-      if (root.peek(key).is_filled()) scope_ = {{root[key]}};
-    }
+    const Setting outer = scope_.objects.front();
+    const bool has_sizes = has_any(outer, {"num_attention_heads", "n_head", "n_heads"});
+    if (usual_text_config(outer).is_filled() && (is_chosen_ || !has_sizes)) scope_ = {{usual_text_config(outer)}};
   }
 
   void enter(Wrapper wrapper) {
     if (is_chosen_ && wrapper.nesting == Nesting::nested) wrapper.nesting = Nesting::nested_or_top;
     const Setting outer = scope_.objects.front();
+    is_other_code_ |= wrapper.nesting == Nesting::top;
     scope_ = text_scope(outer, wrapper, name_, findings_);
     const Setting inner = scope_.objects.front()["model_type"];
     const std::string inner_name = inner.text().value_or("");
     // Checkpoints often repeat the wrapper's name here, with or without a suffix.
     const bool is_own = scope_.objects.front().path() == outer.path() ||
                         (inner_name.starts_with(name_) && find_family(inner_name) == nullptr);
-    const bool follows_inner = wrapper.text_model == TextType::any && !is_chosen_ && !inner_name.empty() && !is_own;
+    const bool follows_inner = wrapper.any_text && !is_chosen_ && !inner_name.empty() && !is_own;
     name_ = follows_inner ? inner_name : std::string(wrapper.text);
     if (follows_inner) subject_ = inner.described();
   }
@@ -200,9 +214,9 @@ class ModelSearch {
   Scope scope_;
   bool is_chosen_;
   bool is_borrowed_ = false;
+  bool is_other_code_ = false;  // It has the positions of its family, but perhaps not the attention.
   std::string name_;
   std::string subject_;  // Where name_ comes from, for messages.
-  std::string outer_type_;
 };
 
 }  // namespace posenc::detail

@@ -75,31 +75,11 @@ inline Result<std::string> to_standard_json(std::string_view text) {
   return standard;
 }
 
-// Frees the children of `json`, from the leaves up.
-inline void dismantle(Json& json) noexcept {  // NOLINT(misc-no-recursion): max_nesting bounds it.
-  if (auto* const items = json.get_ptr<Json::array_t*>()) {
-    for (Json& item : *items) dismantle(item);
-    items->clear();
-  } else if (auto* const members = json.get_ptr<Json::object_t*>()) {
-    for (auto& member : *members) dismantle(member.second);
-    members->clear();
-  }
-}
-
-// A parsed text. The destructor of a Json that has children allocates, and so aborts when memory has run out.
-struct JsonDocument {
-  JsonDocument() = default;
-  JsonDocument(JsonDocument&&) = default;
-  ~JsonDocument() { dismantle(root); }
-
-  Json root;
-};
-
-// Builds a JsonDocument. It gets the parser's message without an exception, and sees repeated keys, of which the last
+// Builds a Json. It gets the parser's message without an exception, and sees repeated keys, of which the last
 // counts.
 class JsonBuilder final : public Json::json_sax_t {
  public:
-  JsonDocument document;
+  Json document;
   std::string error;
   std::set<std::string> repeated_keys;
 
@@ -120,7 +100,6 @@ class JsonBuilder final : public Json::json_sax_t {
     const auto [member, is_new] = open_.back()->get_ptr<Json::object_t*>()->try_emplace(name);
     if (!is_new && repeated_keys.size() < most_reported) repeated_keys.insert(name);
     next_ = &member->second;
-    dismantle(*next_);
     return true;
   }
 
@@ -129,7 +108,7 @@ class JsonBuilder final : public Json::json_sax_t {
     message.remove_prefix(message.find("] ") + 2);  // The parser's own error number.
     // The parser echoes the token raw, and it may be long or not text at all.
     const std::size_t echo = (std::min)(message.find("; last read"), message.find(" parsing '"));
-    error = "it is not valid JSON: " + std::string(message.substr(0, echo));
+    error = "it is not valid JSON in UTF-8: " + std::string(message.substr(0, echo));
     if (echo != std::string_view::npos) error += ", after " + in_quotes(token);
     return false;
   }
@@ -152,13 +131,12 @@ class JsonBuilder final : public Json::json_sax_t {
     return true;
   }
 
-  std::vector<Json*> open_;      // The objects and lists that have not ended.
-  Json* next_ = &document.root;  // Where the next value goes.
+  std::vector<Json*> open_;  // The objects and lists that have not ended.
+  Json* next_ = &document;   // Where the next value goes.
 };
 
-inline Result<JsonDocument> parse_json(std::string_view text, std::vector<std::string>& warnings) {
+inline Result<Json> parse_json(std::string_view text, std::vector<std::string>& warnings) {
   if (text.size() > max_config_bytes) return Error{too_large};
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) return Error{"it is UTF-16; save it as UTF-8"};
   if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) return Error{"it is empty"};
   const Result<std::string> standard = to_standard_json(text);
   if (!standard.ok()) return Error{standard.message()};

@@ -37,7 +37,9 @@ struct LayerPlan {
 
 using LayerPlans = std::vector<LayerPlan>;
 
-inline bool slides(const LayerPlan& layer) { return contains(layer.type, "sliding"); }
+inline bool slides(const LayerPlan& layer) {
+  return contains(layer.type, "sliding") && !contains(layer.type, "reference");
+}
 
 inline bool has_no_self_attention(std::string_view type) {
   return is_one_of(type, {linear_attention, cross_attention, "moe", "mlp"});
@@ -50,19 +52,25 @@ inline std::string read_layer_type(const Setting& entry) {
   if (!has_no_self_attention(type) &&
       !is_one_of(type, {full_attention, sliding_attention, chunked_attention, "hybrid", "hybrid_sliding",
                         "compressed_sparse_attention", "heavily_compressed_attention", "deepseek_sparse_attention",
-                        "qwen_sparse_attention", "minimax_m3_sparse", "indexed_attention", "sparse_attention"})) {
+                        "qwen_sparse_attention", "minimax_m3_sparse", "indexed_attention", "sparse_attention",
+                        "reference_sliding_attention"})) {
     entry.fail("that is not a known type of layer");
   }
   return type;
 }
 
-// A list with an entry for each layer. Some families list their multi-token prediction layers after them.
-inline std::vector<Setting> for_each_layer(const TextModel& model, const Setting& list, bool may_be_longer = true) {
+// A list with an entry for each layer. It may go on, with multi-token prediction layers or those that were cut off.
+inline std::vector<Setting> for_each_layer(const TextModel& model, const Setting& list) {
   const std::int64_t layers = model.sizes.layers;
   if (list.is_list() && !list.is_filled()) return {};
-  std::vector<Setting> entries = list.items(layers, may_be_longer ? max_layers : layers, ", one for each layer");
+  std::vector<Setting> entries = list.items(layers, max_layers, ", one for each layer");
   if (!entries.empty()) entries.erase(entries.begin() + layers, entries.end());
   return entries;
+}
+
+inline Setting entry_of_layer(const TextModel& model, std::string_view key, std::size_t layer) {
+  if (model[key].given() && !model[key].at(layer).given()) model[key].fail("it must have an entry for each layer");
+  return model[key].given() ? model[key].at(layer) : model[key];
 }
 
 // The layer that a key of per_layer_config names, or -1.
@@ -70,6 +78,13 @@ inline std::int64_t layer_of_key(std::string_view key, std::int64_t layers) {
   std::int64_t layer = -1;
   const std::from_chars_result parsed = std::from_chars(key.data(), key.data() + key.size(), layer);
   return parsed.ptr == key.data() + key.size() && layer >= 0 && layer < layers ? layer : -1;
+}
+
+// What per_layer_config says of a layer. Transformers pads its keys with zeros.
+inline Setting layer_overrides(const TextModel& model, std::int64_t layer) {
+  std::string key = std::to_string(layer);
+  while (key.size() < 5 && !model["per_layer_config"].peek(key).given()) key.insert(0, "0");
+  return model["per_layer_config"][key];
 }
 
 // The layers whose numbers are in the list.
@@ -120,10 +135,8 @@ inline LayerPlans start_layers(const TextModel& model) {
   for (std::int64_t index = 0; index < model.sizes.layers; ++index) {
     layers.push_back({.index = index, .head_dim = model.sizes.head_dim});
   }
-  if (model.family.encoding != Encoding::rotary) return layers;
-  const Setting extra = model["num_nextn_predict_layers"];
-  const bool may_be_longer = model.lists_extra_layers || (extra.is_number() && extra.flag(false));
-  const std::vector<Setting> listed = for_each_layer(model, type_list(model), may_be_longer);
+  if (model.family.encoding != Encoding::rotary && model.family.pattern.full == Full::irrelevant) return layers;
+  const std::vector<Setting> listed = for_each_layer(model, type_list(model));
   for (std::size_t layer = 0; layer < listed.size(); ++layer) layers[layer].type = read_layer_type(listed[layer]);
   if (listed.empty() && model.family.pattern.full != Full::irrelevant && model.family.rotating != Rotating::listed) {
     fill_by_pattern(read_pattern(model), layers);

@@ -5,12 +5,11 @@
 #include <string>
 #include <utility>
 
-#include "posenc/models/angles_groups.hpp"
+#include "posenc/models/config/attention.hpp"
 #include "posenc/models/config/find_model.hpp"
 #include "posenc/models/config/rope_reader.hpp"
 #include "posenc/models/config/rule_table.hpp"
-#include "posenc/models/config/unread_keys.hpp"
-#include "posenc/models/doubts.hpp"
+#include "posenc/models/finish.hpp"
 
 namespace posenc::detail {
 
@@ -37,8 +36,7 @@ inline void read_dual_chunk_attention(const TextModel& model, ModelPositions& po
 // `family`, unless it is empty, and `scaling`, if given, take the place of the file's.
 inline Result<ModelPositions> read_config(const Setting& root, const std::string& family, const Setting& scaling,
                                           Findings& findings) {
-  ModelSearch search(root, family, findings);
-  std::optional<TextModel> model = search.find();
+  std::optional<TextModel> model = ModelSearch(root, family, findings).find();
   if (!model) return Error{findings.error};
   const Rules rules = find_rules(model->family.name);
   if (rules.configure != nullptr) rules.configure(*model);
@@ -54,10 +52,9 @@ inline Result<ModelPositions> read_config(const Setting& root, const std::string
   if (findings.failed()) return Error{findings.error};
   if (rules.finish != nullptr) rules.finish(*model, positions);
 
-  report_unread_keys(root, *model, positions);
-  if (!model->is_borrowed) doubt_unknown_code(root, search.outer_type());
-  if (findings.failed()) return Error{findings.error};
-  number_angles_groups(positions.layers);
+  refuse_unread_keys(root, *model, positions);
+  if (findings.fail_if_unread()) return Error{findings.error};
+  read_attention(*model, rules, positions);
   positions.warnings = std::move(findings.warnings);
   for (const std::string& cause : findings.doubts) add_doubt(positions, cause);
   return positions;

@@ -18,7 +18,7 @@ namespace table {
 inline constexpr Refusal refusals[] = {  // NOLINT(modernize-avoid-c-arrays)
   {"bark blt clvp esmfold2 rag seamless_m4t seamless_m4t_v2 speecht5",
    "it is several transformers, each with position settings of its own"},
-  {"pi0", "it is two transformers that drive a robot, each with position settings of its own"},
+  {"pi0 pi05", "it is two transformers that drive a robot, each with position settings of its own"},
   {"blip_2_qformer blt_global_transformer blt_local_decoder blt_local_encoder blt_patcher clvp_decoder clvp_encoder "
    "deepseek_ocr2_encoder flava_multimodal_model idefics2_perceiver idefics_perciever instructblip_qformer "
    "instructblipvideo_qformer moshi_depth muse_glimmer_assistant qwen2_5_omni_dit qwen2_5_omni_talker "
@@ -35,7 +35,7 @@ inline constexpr Refusal refusals[] = {  // NOLINT(modernize-avoid-c-arrays)
    "posenc does not describe the relative attention of Transformer-XL, which it uses"},
   {"granite_speech5_ctc granite_speech5_encoder vits wav2vec2-bert wav2vec2-conformer",
    "its attention learns relative positions, or rotates before the projections, which a model's description cannot say"},
-  {"cpmant inkling2 inkling2_loop inkling2_model inkling_mm_model inkling_text prophetnet",
+  {"cpmant inkling2 inkling2_loop inkling2_loop_text inkling2_model inkling2_text inkling_mm_model inkling_text prophetnet",
    "its relative bias depends on the hidden states or on segments, and not on the distance alone"},
   {"data2vec-audio hubert sew unispeech unispeech-sat wav2vec2 wavlm",
    "its positions come from a convolution over the audio frames"},
@@ -75,6 +75,8 @@ inline constexpr Refusal refusals[] = {  // NOLINT(modernize-avoid-c-arrays)
 
 }  // namespace table
 
-inline const Refusal* find_refusal(std::string_view name) { return find_listing_row<Refusal>(table::refusals, name); }
+inline const Refusal* find_refusal(std::string_view name) {
+  return find_row<Refusal>(table::refusals, name, &Refusal::names);
+}
 
 }  // namespace posenc::detail

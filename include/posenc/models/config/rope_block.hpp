@@ -42,7 +42,9 @@ class RopeBlocks {
       model.findings.warn(parameters_.path() + " is empty, so the default of " + model.name() +
                           " holds; Transformers would drop that default");
     }
-    model[model.family.sliding.base_key].mark_as_read();  // It is no mistake in a model without sliding layers.
+    // They are no mistake in a model that lacks one of the two types of layer.
+    model[model.family.sliding.base_key].mark_as_read();
+    if (model.family.sliding.base > 0) model[model.family.keys.base].mark_as_read();
   }
 
   [[nodiscard]] RopeBlock of(const LayerPlan& layer) const {
@@ -68,10 +70,10 @@ class RopeBlocks {
     if (!scaling_.is_filled()) return parameters_.is_filled() ? parameters_ : default_.or_else(nothing_);
     if (parameters_.is_filled() && !parameters_.equals(scaling_)) {
       const Setting lost_base = parameters_.peek("rope_theta");
-      const bool loses_base = lost_base.given() && !scaling_.peek("rope_theta").given();
-      model_.findings.doubt(scaling_.path() + " and " + parameters_.path() +
-                            " conflict; as in Transformers, all of the second is dropped" +
-                            (loses_base ? ", though " + lost_base.described() : ""));
+      if (lost_base.given() && !scaling_.peek("rope_theta").or_else(model_["rope_theta"]).given()) {
+        lost_base.refuse_unread(", but " + scaling_.path() + " takes the place of that block");
+      }
+      scaling_.doubt("it conflicts with " + parameters_.path() + ", all of which is dropped, as in Transformers");
     }
     return scaling_;
   }
@@ -104,7 +106,9 @@ class RopeBlocks {
     if (layer.type.empty()) model_["layer_types"].fail(blocks.path() + " is given by layer type, which needs it");
     const Setting block = blocks[layer.type];
     if (!block.given()) block.fail("the model has layers of that type");
-    return {block_of(block, Origin::file_by_type), model_["rope_theta"], model_[""], 0, !slides(layer)};
+    // Beside the default blocks, a sliding layer's base may have the name that Gemma 3 gave it.
+    const Setting base = model_[slides(layer) && blocks.is_default() ? "rope_local_base_freq" : ""];
+    return {block_of(block, Origin::file_by_type), base.or_else(model_["rope_theta"]), model_[""], 0, !slides(layer)};
   }
 
   [[nodiscard]] RopeBlock of_full_or_sliding(const LayerPlan& layer) const {

@@ -1,4 +1,4 @@
-// Makes a Rope from a scaling block that has no model around it. Not public.
+// Reads a scaling block that has no config.json around it. Not public.
 #pragma once
 
 #include <algorithm>
@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "posenc/models/config/scaling_block.hpp"
-#include "posenc/models/families/family_rope.hpp"
+#include "posenc/models/families/from_family.hpp"
 #include "posenc/rope/rope.hpp"
 #include "posenc/scaling/proportional.hpp"
 
@@ -52,19 +52,39 @@ inline Scaling read_block_scaling(const Setting& block, std::int64_t pairs) {
 inline Result<Rope> rope_from_block(RopeOptions options, std::string_view text) {
   POSENC_TRY(check_rotary_dim("dim", options.dim));
   Findings findings;
-  const Result<JsonDocument> parsed = parse_json(text, findings.warnings);
+  const Result<Json> parsed = parse_json(text, findings.warnings);
   if (!parsed.ok()) return Error{"scaling: " + parsed.message()};
-  const Setting block(&parsed.value().root, "scaling", findings);
+  const Setting block(&parsed.value(), "scaling", findings);
   options.base = block["rope_theta"].above(1).value_or(options.base);
   options.scaling = read_block_scaling(block, options.dim / 2);
-  options.axes = read_block_axes(block, options.dim / 2);
+  if (block.peek("mrope_section").given() && options.axes.count > 1) block["mrope_section"].fail("axes were given too");
+  if (options.axes.count <= 1) options.axes = read_block_axes(block, options.dim / 2);
   if (const Setting beta = block["llama_4_scaling_beta"]; beta.given()) {
     beta.fail("that is a factor on the queries, which a rope does not hold; read the model's file, or leave it out");
   }
   report_unread_keys(block);
+  if (!findings.unread.empty()) findings.fail(findings.unread.front().second + "; posenc does not know that key");
   if (findings.failed()) return Error{findings.error};
   if (!findings.doubts.empty()) return Error{findings.doubts.front()};
   return Rope::create(options);
+}
+
+// For a GGUF model.
+inline Result<GivenScaling> read_given_scaling(std::string_view text, const ScalingTarget& target) {
+  Findings findings{.ignored_keys = target.ignored_keys};
+  const Result<Json> parsed = parse_json(text, findings.warnings);
+  if (!parsed.ok()) return Error{"the given scaling: " + parsed.message()};
+  const Json trained = target.trained_length ? Json(*target.trained_length) : Json();
+  const Setting object(&parsed.value(), "scaling", findings);
+  const ScalingBlock block = block_of(object, Origin::caller);
+  const ScalingContext context{target.pairs, target.configured_length, target.is_latent,
+                               Setting(&trained, "the file's trained length", findings), object.peek("")};
+  GivenScaling given{ScalingReader(block, context).read(), object["rope_theta"].above(1)};
+  report_unread_keys(object);
+  if (findings.fail_if_unread()) return Error{findings.error};
+  given.warnings = findings.warnings;
+  given.doubts = findings.doubts;
+  return given;
 }
 
 }  // namespace posenc::detail

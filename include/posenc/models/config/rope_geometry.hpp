@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "posenc/models/config/rope_block.hpp"
-#include "posenc/models/families/family_rope.hpp"
+#include "posenc/models/families/from_family.hpp"
 #include "posenc/scaling/proportional.hpp"
 
 namespace posenc::detail {
@@ -24,7 +24,7 @@ class RopeGeometry {
     const Setting inner = keys_["rope_theta"];
     if (plan_.base > 0) return plan_.base;
     const Setting base = found_.block_gives_base ? inner.or_else(found_.outer_base) : found_.outer_base;
-    if (found_.takes_new_scaling || found_.default_base > 0) found_.outer_base.yield_to(base);
+    if (found_.takes_new_scaling || found_.default_base > 0 || base.is_default()) found_.outer_base.yield_to(base);
     if (!base.given() && found_.default_base == 0) inner.fail("each type of layer needs its base");
     const double value = base.above(1).value_or(found_.default_base);
     if (!base.given()) model_.note_default(inner.is_null() ? inner : found_.outer_base, value);
@@ -59,7 +59,10 @@ class RopeGeometry {
     if (model_.family.latent.switchable && !model_["rope_interleave"].flag(true)) pairing = Pairing::half;
     // mlx-lm's name for it. Its files have false in every family that does not look at it.
     if (model_["rope_traditional"].flag(false)) pairing = Pairing::interleaved;
-    return {pairing, placement_of(model_.family)};
+    const Setting halves =
+        is_draft(model_) ? model_["rope_is_neox_style"].or_else(model_["is_neox_style"]) : model_[""];
+    if (halves.given()) pairing = halves.flag(true) ? Pairing::half : Pairing::interleaved;
+    return {pairing, model_.family.head == HeadWidth::latent ? Placement::back : model_.family.placement};
   }
 
   // Adds the policies that stay when the caller replaces the scaling.
@@ -91,7 +94,7 @@ class RopeGeometry {
       multimodal.sections[axis++] = entry.integer(0, max_rotary_dim / 2).value_or(0);
     }
     const std::int64_t sum = multimodal.sections[0] + multimodal.sections[1] + multimodal.sections[2];
-    if (is_interleaved && sum != pairs) {
+    if (is_interleaved && sum != pairs && sections.given()) {
       sections.warn("the sections add up to " + std::to_string(sum) + ", not to the " + std::to_string(pairs) +
                     " rotated pairs");
     }

@@ -117,6 +117,9 @@ class RopeReader {
                            model_["max_trained_positions"]};
     if (rules_.scaling != nullptr) rules_.scaling(model_, block, context);
     const ScalingRead read = ScalingReader(block, context).read();
+    if (read.name == "ntk" && block.origin != Origin::caller && !model_.name().starts_with("hunyuan")) {
+      block.keys["alpha"].doubt("posenc applies it, as vLLM does, but Transformers applies it only in Hunyuan");
+    }
     const bool is_implied = model_.implied_scaling && read.name.empty() && block.origin != Origin::caller;
     return is_implied ? *model_.implied_scaling : read;
   }

@@ -5,6 +5,7 @@
 #include "posenc/models/config/added_reader.hpp"
 #include "posenc/models/config/rope_block.hpp"
 #include "posenc/models/config/windows.hpp"
+#include "posenc/models/families/from_family.hpp"
 
 namespace posenc::detail {
 
@@ -20,16 +21,19 @@ struct Rules {
   void (*scaling)(const TextModel&, const ScalingBlock&, ScalingContext&) = nullptr;
   // Changes the result.
   void (*finish)(const TextModel&, ModelPositions&) = nullptr;
+  // Changes the attention of the layer with that index.
+  void (*attention)(const TextModel&, std::size_t, const LayerPositions&, Attention&) = nullptr;
 };
 
 inline QueryTemperature read_temperature(const Setting& beta, double default_beta, const Setting& length,
-                                         std::int64_t default_length, std::int64_t offset) {
+                                         std::int64_t default_length, std::int64_t offset, bool logarithmic = false) {
   const Result<QueryTemperature> result =
       QueryTemperature::create({.beta = beta.weight().value_or(default_beta),
                                 .trained_length = length.integer(1, max_length).value_or(default_length),
-                                .offset = offset});
+                                .offset = offset,
+                                .logarithmic = logarithmic});
   if (result.ok()) return result.value();
-  beta.fail(result.message());
+  beta.or_else(length).fail(result.message());
   return QueryTemperature::none();
 }
 

@@ -285,7 +285,7 @@ inline void report_unread_keys(const Setting& block) {
     if (is_listed(key, of_other_types)) {
       setting.warn("it is ignored: this type of scaling does not take it");
     } else {
-      setting.doubt("posenc does not know that key in this block and has not applied it");
+      setting.refuse_unread();
     }
   }
 }

@@ -14,24 +14,36 @@
 
 #include "posenc/core/detail/checks.hpp"
 #include "posenc/models/config/json_text.hpp"
+#include "posenc/models/finish.hpp"
 
 namespace posenc::detail {
 
 inline constexpr std::size_t max_warnings = 100;
+inline constexpr std::size_t max_unread_keys = 20;
 
 // What one reading has found so far. A bad value records the first error and then reads as absent, so that code can
 // go on with the default and test for failure once.
 struct Findings {
-  std::string error;
-  std::vector<std::string> warnings;
-  std::vector<std::string> doubts;  // Causes, for add_doubt.
-  std::set<const Json*> seen;
-  std::list<JsonDocument> documents;  // Parsed on the way; settings point into them.
+  std::vector<std::string> ignored_keys{};
+  std::string error{};
+  std::vector<std::string> warnings{};
+  std::vector<std::string> doubts{};                          // Causes, for add_doubt.
+  std::vector<std::pair<std::string, std::string>> unread{};  // Each key's path, and its description.
+  std::set<const Json*> seen{};
+  std::list<Json> documents{};  // Parsed on the way; settings point into them.
 
   [[nodiscard]] bool failed() const { return !error.empty(); }
 
   void fail(std::string message) {
     if (!failed()) error = std::move(message);
+  }
+
+  // One error names all unread keys, so that a user can decide on them at once.
+  bool fail_if_unread() {
+    std::string list;
+    for (const auto& [path, described] : unread) list += (list.empty() ? "" : "; ") + described;
+    if (!list.empty()) fail(unread_message(list, unread.front().first));
+    return failed();
   }
 
   void warn(std::string message) { add(warnings, std::move(message)); }
@@ -55,8 +67,8 @@ class Setting {
   // Settings that come with the family tables.
   static Setting built_in(std::string_view text, std::string path, Findings& findings) {
     if (text.empty()) return {nullptr, std::move(path), findings};
-    const JsonDocument& parsed = findings.documents.emplace_back(parse_json(text, findings.warnings).value());
-    return {&parsed.root, std::move(path), findings};
+    const Json& parsed = findings.documents.emplace_back(parse_json(text, findings.warnings).value());
+    return {&parsed, std::move(path), findings};
   }
 
   [[nodiscard]] const std::string& path() const { return path_; }
@@ -67,6 +79,7 @@ class Setting {
   [[nodiscard]] bool is_number() const { return given() && json_->is_number(); }
   [[nodiscard]] bool is_text() const { return given() && json_->is_string(); }
   [[nodiscard]] bool is_filled() const { return given() && !json_->empty(); }  // Not null, {} or [].
+  [[nodiscard]] bool is_default() const { return path_.starts_with("the "); }  // A key with a space is quoted.
   [[nodiscard]] bool was_read() const { return findings_->seen.contains(json_); }
   [[nodiscard]] bool equals(const Json& value) const { return json_ != nullptr && *json_ == value; }
   [[nodiscard]] bool equals(const Setting& other) const { return other.json_ != nullptr && equals(*other.json_); }
@@ -103,8 +116,11 @@ class Setting {
     return names;
   }
 
-  // Of a list that is not empty.
-  [[nodiscard]] Setting first() const { return {&json_->front(), path_ + "[0]", *findings_}; }
+  // An entry of a list, if it has that many.
+  [[nodiscard]] Setting at(std::size_t index) const {
+    return {is_list() && index < json_->size() ? &(*json_)[index] : nullptr, path_ + "[" + std::to_string(index) + "]",
+            *findings_};
+  }
 
   // The entries of a list that has from `least` to `most`.
   [[nodiscard]] std::vector<Setting> items(std::int64_t least, std::int64_t most, std::string_view why = {}) const {
@@ -203,11 +219,22 @@ class Setting {
 
   void fail(const std::string& rule) const { findings_->fail(described() + "; " + rule); }
   void warn(const std::string& remark) const { findings_->warn(described() + "; " + remark); }
-  void doubt(const std::string& cause) const { findings_->doubt(described() + "; " + cause); }
+  void doubt(const std::string& cause) const {
+    if (!is_ignored(path_, findings_->ignored_keys)) findings_->doubt(described() + "; " + cause);
+  }
 
-  // Warns if this setting says something else than the one that takes precedence.
+  // For a key that may change positions, and that the reading has not applied.
+  void refuse_unread(const std::string& remark = {}) const {
+    const auto is_this = [this](const auto& entry) { return entry.first == path_; };
+    if (is_ignored(path_, findings_->ignored_keys) || std::ranges::any_of(findings_->unread, is_this)) return;
+    if (findings_->unread.size() < max_unread_keys) findings_->unread.emplace_back(path_, described() + remark);
+  }
+
+  // Warns if this setting says something else than the one that takes precedence, which may not be a mere default.
   void yield_to(const Setting& winner) const {
-    if (given() && winner.given() && !equals(winner)) warn("it is ignored, because " + winner.described());
+    if (!given() || !winner.given() || equals(winner)) return;
+    if (winner.is_default()) return refuse_unread(", but " + winner.described());
+    warn("it is ignored, because " + winner.described());
   }
 
  private:
@@ -241,7 +268,9 @@ struct Scope {
   }
 };
 
-inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+inline bool has_any(const Setting& config, std::initializer_list<std::string_view> keys) {
+  return std::ranges::any_of(keys, [&config](std::string_view key) { return config.peek(key).given(); });
+}
 
 inline std::string lower_case(std::string_view text) {
   std::string lower(text);

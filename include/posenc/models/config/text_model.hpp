@@ -16,15 +16,22 @@ namespace posenc::detail {
 inline constexpr std::int64_t max_layers = 10'000;
 inline constexpr std::int64_t max_width = std::int64_t{1} << 24;
 
+struct Sizes {
+  std::int64_t hidden = 0;
+  std::int64_t heads = 0;
+  std::int64_t layers = 0;
+  std::int64_t length = 0;
+  std::int64_t head_dim = 0;  // Under MLA, the whole head's.
+};
+
 struct TextModel {
   Family family;  // A copy of its row, which the family's rules may fit to the file.
   Scope config;
   Findings& findings;
   bool is_borrowed = false;  // The caller chose the family, so the file may name its settings in another way.
-  Sizes sizes{};             // head_dim is filled in, and under MLA it is the whole head's.
+  Sizes sizes{};
   std::int64_t latent_rotated = 0;
   bool rotates = true;                           // False if the file turns the rotation of a rotary family off.
-  bool lists_extra_layers = false;               // Its lists go on with multi-token prediction layers.
   std::optional<ScalingRead> implied_scaling{};  // From the family's own keys. It holds where no block scales.
 
   Setting operator[](std::string_view key) const { return config[key]; }
@@ -53,6 +60,13 @@ struct TextModel {
   }
 };
 
+inline std::string first_class(const Setting& config) { return config.peek("architectures").at(0).text_or_empty(); }
+
+// A model for speculative decoding, to which vLLM and SGLang apply more keys than to its family.
+inline bool is_draft(const TextModel& model) {
+  return model["dflash_config"].given() || mentions(first_class(model.config.objects.front()), "Draft DFlash Eagle");
+}
+
 // A size under its usual name or the family's own.
 inline Setting size_setting(const TextModel& model, std::string_view usual_key, std::string_view own_key) {
   const Setting usual = model[usual_key];
@@ -66,17 +80,17 @@ inline std::int64_t read_layer_count(const TextModel& model) {
   // With an encoder, num_hidden_layers is the encoder's; T5's decoder has as many unless it says otherwise.
   if (family.encoding == Encoding::buckets) {
     const Setting count = model["num_decoder_layers"].or_else(model[family.keys.layers]);
-    return model.size(count.or_else(model["num_hidden_layers"]), max_layers, family.sizes.layers);
+    return model.size(count.or_else(model["num_hidden_layers"]), max_layers, family.layers);
   }
   const Setting count =
       family.has_encoder ? model[family.keys.layers] : size_setting(model, "num_hidden_layers", family.keys.layers);
-  return model.size(count, max_layers, family.sizes.layers, 32);
+  return model.size(count, max_layers, family.layers, 32);
 }
 
 inline std::int64_t read_length(const TextModel& model) {
   const Keys& keys = model.family.keys;
   const Setting length = size_setting(model, "max_position_embeddings", keys.length);
-  return model.size(length.or_else(model[keys.fallback_length]), max_length, model.family.sizes.length, 2048);
+  return model.size(length.or_else(model[keys.fallback_length]), max_length, model.family.length, 2048);
 }
 
 inline void read_head_dim(TextModel& model) {
@@ -98,8 +112,8 @@ inline void read_head_dim(TextModel& model) {
     if (family.head == HeadWidth::derived && *width != derived) {
       stated.fail("in " + model.name() + " it is " + quotient);
     }
-  } else if (family.sizes.head_dim > 0 && !stated.is_null()) {
-    sizes.head_dim = model.size(stated, max_width, family.sizes.head_dim);
+  } else if (family.head_dim > 0 && !stated.is_null()) {
+    sizes.head_dim = model.size(stated, max_width, family.head_dim);
   } else {
     sizes.head_dim = derived;
     if (derived == 0) stated.fail(quotient + " (hidden_size, num_attention_heads) leaves no channel for a head");
@@ -110,7 +124,7 @@ inline void read_head_dim(TextModel& model) {
 // A size that the family's rules have set stays.
 inline void read_sizes(TextModel& model) {
   const Keys& keys = model.family.keys;
-  const Sizes& usual = model.family.sizes;
+  const Family& usual = model.family;
   Sizes& sizes = model.sizes;
   sizes.hidden = model.size(size_setting(model, "hidden_size", keys.hidden), max_width, usual.hidden, 4096);
   if (sizes.heads == 0) {

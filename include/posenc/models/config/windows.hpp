@@ -18,7 +18,7 @@ inline std::int64_t window_size(const Setting& setting, std::int64_t if_absent) 
 // Mistral's form: a list of windows that repeats through the layers. Empty if the file has none.
 inline std::vector<std::int64_t> read_window_cycle(const TextModel& model) {
   std::vector<std::int64_t> cycle;
-  for (const std::string_view key : {"interleaved_sliding_window", "sliding_window"}) {
+  for (const std::string_view key : {"interleaved_sliding_window", "sliding_windows", "sliding_window"}) {
     if (!cycle.empty() || !model.config.objects.front().peek(key).is_list()) continue;
     for (const Setting& entry : model[key].items_or_nulls(0, max_layers)) cycle.push_back(window_size(entry, 0));
   }
@@ -38,11 +38,18 @@ inline void settle_windows(const TextModel& model, LayerPlans& layers) {
            layer.index >= model["max_window_layers"].integer(0, max_length).value_or(rule.first_layer);
   };
   const bool is_on = !rule.needs_switch || model["use_sliding_window"].flag(false);
-  if (rule.size > 0 || rule.needs_switch) model["sliding_window"].mark_as_read();
+  if (rule.size > 0 || rule.needs_switch || !cycle.empty()) model["sliding_window"].mark_as_read();
+  // A DFlash draft has a window of its own, and with use_swa it is for all layers unless some are listed as sliding.
+  const Setting draft = model["dflash_config"];
+  const bool all_slide = draft["use_swa"].flag(false) && std::ranges::none_of(layers, slides);
+  const Setting draft_window = draft["swa_window_size"];
   for (LayerPlan& layer : layers) {
     if (layer.window) continue;
     if (!cycle.empty()) {
       layer.window = cycle[to_size(layer.index) % cycle.size()];
+    } else if (all_slide || (slides(layer) && is_draft(model))) {
+      layer.type = sliding_attention;
+      layer.window = window_size(draft_window.or_else(model["sliding_window"]), rule.size);
     } else {
       const bool is_windowed = is_on && has_window(layer);
       layer.window = is_windowed ? window_size(model[rule.key].or_else(model["sliding_window"]), rule.size) : 0;

@@ -53,8 +53,9 @@ inline void find_other_stacks(const Json& config, const ReadOptions& options, Mo
       }
       OtherStack& stack = model.other_stacks.emplace_back(OtherStack{key, position_settings(part)});
       stack.rotates = is_rotary || contains_any(stack.settings, {"rope", "rotary"});
-      Findings own;
+      Findings own{.ignored_keys = options.ignored_keys};
       auto read = reads_left-- > 0 ? read_config({&part, key, own}, family, {nullptr, "", own}, own) : Error{};
+      if (read.ok()) read = finish(std::move(read).value(), nullptr, false);
       if (read.ok()) {
         find_other_stacks(part, {.family = family, .ignored_keys = options.ignored_keys}, read.value(), reads_left);
         stack.rotates = std::ranges::any_of(read.value().layers, [](const auto& layer) { return layer.base > 0; });

@@ -95,6 +95,10 @@ inline std::string axes(const Axes& axes) {
 inline std::string temperature(const QueryTemperature& temperature) {
   const QueryTemperatureOptions options = temperature.options();
   if (options.beta == 0) return "none";
+  if (options.logarithmic) {
+    return "1 + " + number(options.beta) + " max(0, ln(position + " + std::to_string(options.offset) + ") / ln " +
+           std::to_string(options.trained_length) + " - 1)";
+  }
   return "1 + " + number(options.beta) + " ln(1 + floor((position + " + std::to_string(options.offset) + ") / " +
          std::to_string(options.trained_length) + "))";
 }

@@ -154,7 +154,7 @@ class Extender {
     if (options_.scaling.empty()) return choose_by_method();
     const auto parsed = parse_json(options_.scaling, warnings);
     if (!parsed.ok()) return Error{"the given scaling: " + parsed.message()};
-    return take_block(parsed.value().root.is_null() ? Json::object() : parsed.value().root);
+    return take_block(parsed.value().is_null() ? Json::object() : parsed.value());
   }
 
   Failure take_policy(const ExtendPolicy& policy) {
@@ -315,11 +315,11 @@ inline Result<ExtendedConfig> extend(std::string_view text, const ExtendOptions&
   std::vector<std::string> repeated;  // Reading the result gives them again.
   const auto parsed = parse_json(text, repeated);
   if (!parsed.ok()) return Error{parsed.message()};
-  Json config = parsed.value().root;
+  Json config = parsed.value();
   Result<ExtendedConfig> extended = extend_config(config, options);
   if (!extended.ok()) return extended;
   ExtendedConfig& result = extended.value();
-  result.text = edit_text(text, parsed.value().root, config, "\n") + "\n";
+  result.text = edit_text(text, parsed.value(), config, "\n") + "\n";
   auto model = hugging_face::read_text(result.text, {.family = options.family, .ignored_keys = options.ignored_keys});
   if (!model.ok()) return Error{model.message()};
   result.model = std::move(model).value();

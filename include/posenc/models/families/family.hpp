@@ -3,21 +3,14 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 
 #include "posenc/core/layout.hpp"
+#include "posenc/multimodal/prompt_rule.hpp"
 
 namespace posenc::detail {
-
-// The sizes that hold where a file gives none. 0 if the family has no default.
-struct Sizes {
-  std::int64_t hidden = 0;
-  std::int64_t heads = 0;
-  std::int64_t layers = 0;
-  std::int64_t length = 0;
-  std::int64_t head_dim = 0;  // 0: hidden / heads.
-};
 
 // A family's own names for settings in config.json. The usual names of the sizes are always read as well.
 struct Keys {
@@ -58,6 +51,9 @@ enum class HeadWidth : std::uint8_t {
 struct Latent {
   std::int64_t plain = 0;
   std::int64_t rotated = 0;
+  std::int64_t value = 0;
+  std::int64_t q_rank = 0;
+  std::int64_t kv_rank = 0;
   bool switchable = false;  // rope_interleave chooses the pairing.
 };
 
@@ -126,7 +122,6 @@ enum class AxisOrder : std::uint8_t {
   blocks,              // ttt hhh www
   interleaved,         // thw thw t
   alternating_then_t,  // hw hw hw ttt; the sections are given as height, width, time.
-  regrouped_then_t,    // As alternating_then_t, with the pairs of each axis moved together: hhh www ttt.
 };
 
 struct Multimodal {
@@ -151,10 +146,42 @@ struct Indexer {
   std::int64_t period = 1;  // Layers 0, 1 and every period-th after that have one; the others reuse its choice.
 };
 
-// A row of the family tables. What a row cannot say is a function in hugging_face/rules.
+enum class NormForm : std::uint8_t { absent, rms, layer };
+
+struct NormRule {
+  NormForm form = NormForm::absent;
+  double weight_offset = 0;
+  bool has_weights = true;
+  bool after_rotation = false;
+  bool across_heads = false;
+  bool per_head = false;
+};
+
+// What the attention does beside the rotation. The softmax scale is gain / sqrt(head_dim), or `scale` unless that is 0.
+struct AttentionForm {
+  NormRule qk_norm{};
+  NormRule v_norm{};
+  std::string_view norm_switch{};  // A key that turns qk_norm on or off.
+  bool norms_by_default = true;
+  std::string_view epsilon_key = "rms_norm_eps";
+  bool groups_heads = true;        // num_key_value_heads counts the heads of K and V.
+  std::string_view scale_key{};    // Gives the scale.
+  std::string_view divisor_key{};  // Gives 1 / scale^2.
+  std::string_view gain_key{};
+  double scale = 0;
+  double gain = 1;
+};
+
+// All that posenc knows of a text model, in any format. What a record cannot say is a function in config/rules.
 struct Family {
   std::string_view name{};  // model_type
-  Sizes sizes{};
+  // The sizes hold where a file gives none. 0 if the family has no default.
+  std::int64_t hidden = 0;
+  std::int64_t heads = 0;
+  std::int64_t kv_heads = 0;  // 0: as many as `heads`.
+  std::int64_t layers = 0;
+  std::int64_t length = 0;
+  std::int64_t head_dim = 0;  // 0: hidden / heads.
   double base = 10000;
   double share = 0;          // The rotated share of the head. 0: always the whole head.
   std::int64_t rotated = 0;  // Unless 0, the default of Keys::rotated.
@@ -164,44 +191,58 @@ struct Family {
   Encoding encoding = Encoding::rotary;
   HeadWidth head = HeadWidth::stated;
   Latent latent{};
+  std::optional<AttentionForm> attention{};  // Nothing if it was not checked against the family's code.
+  double epsilon = 1e-6;
   Pattern pattern{};
   Rotating rotating = Rotating::all;
   Blocks blocks = Blocks::one;
   Sliding sliding{};
   Multimodal axes{};
-  std::string_view default_block{};  // The rope_parameters, as JSON text, of a file that has none.
+  PromptRule prompt{.style = PromptStyle::images_only};  // Under M-RoPE. All families place images alike.
+  std::string_view default_block{};                      // The rope_parameters, as JSON text, of a file that has none.
   Keys keys{};
   bool has_encoder = false;   // Beside the decoder that the rest describes.
   bool scales_alibi = false;  // The bias is divided by sqrt(head_dim) along with the scores.
   Windows windows{};
   Indexer indexer{};
+  std::string_view classes{};  // vLLM picks a model by its class, and some files have no model_type, or a wrong one.
+  std::string_view gguf{};     // Its architecture there. Only one with rules of its own also has a row in gguf/.
+  bool gguf_permutes = false;  // The converter turns its halves into interleaved pairs.
 };
 
-template <class Row>
-const Row* find_row(std::span<const Row> rows, std::string_view name) {
-  for (const Row& row : rows) {
-    if (row.name == name) return &row;
-  }
-  return nullptr;
-}
-
-// Whether `name` is one of the words of `names`, which single spaces separate.
-constexpr bool is_listed(std::string_view name, std::string_view names) {
-  while (!names.empty()) {
-    const std::string_view word = names.substr(0, names.find(' '));
-    if (word == name) return true;
-    names.remove_prefix(word.size() + (word.size() < names.size() ? 1 : 0));
+// Single spaces separate the words.
+template <class Test>
+constexpr bool any_word(std::string_view words, Test passes) {
+  while (!words.empty()) {
+    const std::string_view word = words.substr(0, words.find(' '));
+    if (passes(word)) return true;
+    words.remove_prefix(word.size() + (word.size() < words.size() ? 1 : 0));
   }
   return false;
 }
 
-// In a table whose rows each serve several names.
+constexpr bool is_listed(std::string_view name, std::string_view names) {
+  return any_word(names, [name](std::string_view word) { return word == name; });
+}
+
+constexpr bool contains(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
+
+// Whether `text` contains one of the words of `parts`.
+constexpr bool mentions(std::string_view text, std::string_view parts) {
+  return any_word(parts, [text](std::string_view part) { return contains(text, part); });
+}
+
+// The row that lists `name` in that member, or null.
 template <class Row>
-const Row* find_listing_row(std::span<const Row> rows, std::string_view name) {
+const Row* find_row(std::span<const Row> rows, std::string_view name, std::string_view Row::* list = &Row::name) {
   for (const Row& row : rows) {
-    if (is_listed(name, row.names)) return &row;
+    if (is_listed(name, row.*list)) return &row;
   }
   return nullptr;
+}
+
+constexpr bool counts_seconds(PromptStyle style) {
+  return style == PromptStyle::qwen2_5_vl || style == PromptStyle::qwen2_5_omni || style == PromptStyle::qwen3_omni;
 }
 
 }  // namespace posenc::detail

@@ -11,6 +11,10 @@
 
 namespace posenc::detail {
 
+struct Backwards {
+  [[nodiscard]] static double multiplier(const Spectrum& /*trained*/, std::int64_t /*pair*/) { return -1; }
+};
+
 // Qwen 1's dynamic NTK: at a length n past L, Ntk by 2^ceil(log2(n / L) + 1) - 1, which is 3, 7, 15 and so on.
 struct SteppedNtk {
   std::int64_t trained_length = 1;

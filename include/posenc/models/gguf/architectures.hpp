@@ -39,33 +39,25 @@ inline constexpr SlidingLayers gemma_embedding{
 inline constexpr SlidingLayers gpt_oss{.pattern = last_of(2), .window = 128};
 inline constexpr SlidingLayers olmo3{.pattern = last_of(4), .is_optional = true, .is_scaled = false};
 
+// Plain architectures that no family names: in halves, with interleaved pairs, and with pairs that the converter has
+// made interleaved.
+inline constexpr std::string_view in_halves =
+    "bailingmoe2 codeshell cogvlm dbrx dream eurobert falcon-h1 grovemoe hrm_text hy_v3 jais2 jina-bert-v3 k2-horizon "
+    "llada-moe nomic-bert nomic-bert-moe openelm orion pangu-embedded plamo plamo2 qwen rnd1 talkie vllm-decision2 "
+    "zaya1";
+inline constexpr std::string_view in_pairs = "chatglm maincoder neo-bert pockettts tiny-voca";
+inline constexpr std::string_view made_pairs =
+    "arctic bailingmoe chameleon deepseek eagle3 internlm2 llada llama-embed minicpm nanbeige xverse";
+
 // A row says only how an architecture differs from qwen2, in which every layer rotates in halves.
 // clang-format off
 inline constexpr Architecture architectures[] = {  // NOLINT(modernize-avoid-c-arrays): deducing a long std::array is slow.
-    // Plain, in halves.
-    {"apertus"}, {"bailingmoe2"}, {"bitnet"}, {"codeshell"}, {"cogvlm"}, {"dbrx"}, {"dots1"}, {"dream"}, {"eurobert"},
-    {"exaone"}, {"falcon"}, {"falcon-h1"}, {"gemma"}, {"gptneox"}, {"grovemoe"}, {"hrm_text"}, {"hunyuan-moe"},
-    {"hy_v3"}, {"jais2"}, {"jina-bert-v3"}, {"k2-horizon"}, {"lfm2moe"}, {"llada-moe"}, {"minimax-m2"}, {"nemotron"},
-    {"nomic-bert"}, {"nomic-bert-moe"}, {"olmoe"}, {"openelm"}, {"orion"}, {"pangu-embedded"}, {"phi2"}, {"plamo"},
-    {"plamo2"}, {"qwen"}, {"qwen2"}, {"qwen2moe"}, {"qwen3"}, {"qwen3moe"}, {"rnd1"}, {"seed_oss"}, {"stablelm"},
-    {"starcoder2"}, {"talkie"}, {"vllm-decision2"}, {"zaya1"},
-
-    // Plain, with interleaved pairs.
-    {"chatglm", interleaved}, {"command-r", interleaved}, {"ernie4_5", interleaved}, {"ernie4_5-moe", interleaved},
-    {"maincoder", interleaved}, {"neo-bert", interleaved}, {"pockettts", interleaved}, {"tiny-voca", interleaved},
-
-    // Plain, in halves in the checkpoint, and with interleaved pairs in GGUF.
-    {"arcee", permuted}, {"arctic", permuted}, {"bailingmoe", permuted}, {"chameleon", permuted},
-    {"deepseek", permuted}, {"eagle3", permuted}, {"granitemoe", permuted}, {"internlm2", permuted},
-    {"llada", permuted}, {"llama", permuted}, {"llama-embed", permuted}, {"minicpm", permuted}, {"nanbeige", permuted},
-    {"olmo", permuted}, {"xverse", permuted},
-
     // One kind of layer, with a rule of its own.
     {.name = "baichuan", .weights = permuted, .rules = {rules::baichuan}},
     {.name = "deepseek2-ocr", .rules = {.adjust = rules::deepseek2_ocr}},
     {.name = "granite", .weights = permuted, .rules = {rules::granite}},
     {.name = "graniteswitch", .weights = permuted, .rules = {rules::granite}},
-    {.name = "grok", .yarn_magnitude = YarnMagnitude::multiplied, .rules = {rules::grok}},
+    {.name = "grok", .yarn_magnitude = YarnMagnitude::multiplied, .rules = {.adjust = rules::grok}},
     {.name = "hunyuan-dense", .has_ntk_alpha = true},
     {.name = "hunyuan_vl", .has_ntk_alpha = true, .rules = {rules::hunyuan_vl}},
     {.name = "minimax-m3", .indexer = "minimax_m3_vl_text", .rules = {.adjust = rules::minimax_m3}},
@@ -228,9 +220,15 @@ inline constexpr auto refusals = std::to_array<Refusal>({
 
 }  // namespace table
 
-// Null if there is none of that name.
-inline const Architecture* find_architecture(std::string_view name) {
-  return find_row<Architecture>(table::architectures, name);
+// Nothing if there is none of that name.
+inline std::optional<Architecture> find_architecture(std::string_view name) {
+  if (const auto* row = find_row<Architecture>(table::architectures, name)) return *row;
+  if (const Family* family = find_family(name, &Family::gguf)) {
+    return Architecture{.weights = family->gguf_permutes ? table::permuted : Weights{family->pairing}};
+  }
+  if (is_listed(name, table::in_pairs)) return Architecture{.weights = table::interleaved};
+  if (is_listed(name, table::made_pairs)) return Architecture{.weights = table::permuted};
+  return is_listed(name, table::in_halves) ? std::optional(Architecture{}) : std::nullopt;
 }
 
 }  // namespace posenc::detail::gguf

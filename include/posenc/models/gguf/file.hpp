@@ -168,6 +168,7 @@ class File {
   void fail(const std::string& message) {
     if (!failed()) error_ = message;
   }
+  [[nodiscard]] std::string full_name(std::string_view key) const { return prefix_ + std::string(spelling_of(key)); }
   [[nodiscard]] bool failed() const { return !error_.empty(); }
   [[nodiscard]] const std::string& error() const { return error_; }
 
@@ -185,7 +186,6 @@ class File {
     return key;
   }
 
-  [[nodiscard]] std::string full_name(std::string_view key) const { return prefix_ + std::string(spelling_of(key)); }
   [[nodiscard]] const Value* find(std::string_view key) const { return find_spelled(spelling_of(key)); }
 
   // A second spelling counts as read if it says the same. Only one of two lists of sections may have a fourth entry.

@@ -10,8 +10,7 @@
 #include <tuple>
 #include <vector>
 
-#include "posenc/models/families/family_rope.hpp"
-#include "posenc/models/families/family_table.hpp"
+#include "posenc/models/families/from_family.hpp"
 #include "posenc/models/gguf/layer_plan.hpp"
 #include "posenc/models/gguf/model.hpp"
 #include "posenc/models/gguf/scaling.hpp"
@@ -19,10 +18,12 @@
 
 namespace posenc::detail::gguf {
 
+using ScalingParser = Result<GivenScaling> (*)(std::string_view, const ScalingTarget&);
+
 // A scaling block in place of the file's. It comes with its parser, so that this reader needs no JSON library.
 struct NewScaling {
   std::string_view text{};
-  Result<GivenScaling> (*read)(std::string_view, const ScalingTarget&) = nullptr;
+  ScalingParser read = nullptr;
 };
 
 class LayerBuilder {
@@ -120,7 +121,8 @@ class LayerBuilder {
     }
     ScalingTarget target{.pairs = options.dim / 2,
                          .configured_length = model_.positions.configured_length,
-                         .is_latent = model_.architecture.is_latent};
+                         .is_latent = model_.architecture.is_latent,
+                         .ignored_keys = model_.ignored_keys};
     if (const std::int64_t stated = file_.integer(key::trained_length, 0, max_length).value_or(0); stated > 0) {
       target.trained_length = stated;
     }

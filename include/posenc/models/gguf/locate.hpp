@@ -8,6 +8,8 @@
 #include <system_error>
 
 #include "posenc/core/result.hpp"
+#include "posenc/models/config/config_file.hpp"
+#include "posenc/models/families/family.hpp"
 #include "posenc/models/gguf/format.hpp"
 #include "posenc/models/gguf/header.hpp"
 
@@ -34,7 +36,10 @@ inline Result<std::filesystem::path> locate(const std::filesystem::path& path) {
   namespace fs = std::filesystem;
   std::error_code error;
   if (!fs::is_directory(path, error)) return is_gguf_file(path) ? path : fs::path();
-  if (fs::exists(path / "config.json", error) || fs::exists(path / "params.json", error)) return fs::path();
+  // Repositories of GGUF files often have a config.json that only names the model's type.
+  const Result<std::string> config = read_config_text(config_file(path));
+  const bool is_stub = config.ok() && !mentions(config.value(), R"(layers" layer" layer_types)");
+  if (!is_stub && fs::exists(config_file(path), error)) return fs::path();
   std::set<std::string> names;
   for (fs::directory_iterator entry(path, error); !error && entry != fs::directory_iterator(); entry.increment(error)) {
     if (const std::string name = entry->path().filename().string(); names_a_model(name)) names.insert(name);

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "posenc/adapters/model_positions.hpp"
-#include "posenc/models/doubts.hpp"
-#include "posenc/models/families/family.hpp"
+#include "posenc/models/families/from_family.hpp"
+#include "posenc/models/finish.hpp"
 #include "posenc/models/gguf/file.hpp"
 
 namespace posenc::detail::gguf {
@@ -109,6 +109,7 @@ struct Model {
   File& file;
   Architecture architecture;
   ModelPositions positions{};
+  std::vector<std::string> ignored_keys{};
   std::int64_t layers = 0;
 
   std::int64_t required(std::string_view key, std::int64_t most) const {  // NOLINT(modernize-use-nodiscard)
@@ -131,7 +132,9 @@ struct Model {
     const auto says_it = [&cause](const std::string& doubt) { return doubt.starts_with(cause); };
     if (std::ranges::none_of(positions.doubts, says_it)) add_doubt(positions, cause);
   }
-  void doubt(std::string_view key, const std::string& remark) { doubt(file.described(key) + "; " + remark); }
+  void doubt(std::string_view key, const std::string& remark) {
+    if (!is_ignored(file.full_name(key), ignored_keys)) doubt(file.described(key) + "; " + remark);
+  }
 
   [[nodiscard]] QueryTemperature temperature(std::string_view key, const QueryTemperatureOptions& options) const {
     const Result<QueryTemperature> created = QueryTemperature::create(options);

@@ -132,10 +132,16 @@ inline void granite(Model& model) {
   if (!model.file.flag("rope.scaling.finetuned").value_or(true)) model.architecture.encoding = Encoding::none;
 }
 
-inline void grok(Model& model) {
+inline void grok(Model& model, Plans& plans) {
   model.file.assume("rope.scaling.yarn_beta_fast", 8);
-  if (model.nonzero(temperature_length_key, 0) == 0) return;
-  model.doubt(temperature_length_key, "Grok multiplies its queries past that position, which posenc does not describe");
+  const std::int64_t length = model.file.integer(temperature_length_key, 0, max_length).value_or(0);
+  if (length == 0) return;
+  for (LayerPlan& plan : plans)
+    plan.temperature =
+        model.temperature(temperature_length_key, {.beta = 1, .trained_length = length, .logarithmic = true});
+  model.doubt(temperature_length_key,
+              "past it posenc multiplies the query at p by ln p / ln of that length, but Grok's engine has a second "
+              "formula too");
 }
 
 inline void hunyuan_vl(Model& model) {

@@ -9,25 +9,19 @@
 #include <utility>
 
 #include "posenc/adapters/model_positions.hpp"
+#include "posenc/adapters/read_options.hpp"
 #include "posenc/core/result.hpp"
-#include "posenc/models/angles_groups.hpp"
-#include "posenc/models/doubts.hpp"
+#include "posenc/models/finish.hpp"
 #include "posenc/models/gguf/added.hpp"
 #include "posenc/models/gguf/architectures.hpp"
+#include "posenc/models/gguf/attention.hpp"
 #include "posenc/models/gguf/file.hpp"
 #include "posenc/models/gguf/layer_plan.hpp"
 #include "posenc/models/gguf/layers.hpp"
 #include "posenc/models/gguf/model.hpp"
 #include "posenc/models/gguf/unread_keys.hpp"
-#include "posenc/models/vision/prompt_rules.hpp"
 
 namespace posenc::detail::gguf {
-
-struct Request {
-  std::string_view family{};  // In place of the file's architecture. The keys stay under the file's own.
-  NewScaling scaling{};
-  bool strict = false;
-};
 
 // Why a file of an architecture that is not in the table is not read. The keys are those under that architecture.
 inline std::string why_unknown(const File& file, std::string_view name) {
@@ -42,16 +36,13 @@ inline std::string why_unknown(const File& file, std::string_view name) {
 
 // GGUF spells many a model_type without its underscores.
 inline std::string why_unknown_family(std::string_view name) {
-  const auto letters = [](std::string_view text) {
-    std::string kept(text);
-    std::erase_if(kept, [](char letter) { return letter == '_' || letter == '-'; });
-    return kept;
-  };
-  std::string message = "the given family is " + in_quotes(name) + "; it must be a GGUF architecture that posenc reads";
-  for (const Architecture& row : table::architectures) {
-    if (letters(row.name) == letters(name)) return message + ", such as " + std::string(row.name);
-  }
-  return message + ", such as llama or qwen2";
+  std::string joined(name);
+  std::erase_if(joined, [](char letter) { return letter == '_' || letter == '-'; });
+  const std::string message =
+      "the given family is " + in_quotes(name) + "; it must be a GGUF architecture that posenc reads, such as ";
+  if (const Family* family = find_family(name); family != nullptr && !family->gguf.empty())
+    return message + std::string(family->gguf);
+  return message + (find_architecture(joined) ? joined : "llama or qwen2");
 }
 
 inline void read_sizes(Model& model) {
@@ -73,11 +64,11 @@ inline void read_prompt_rule(Model& model) {
     return model.doubt(order_key, "the layers are right for text alone, since posenc does not know that order of axes");
   }
   // GGUF has no key for the positions that a second of video takes.
-  const PromptRule rule = mrope_prompt_rule(model.architecture.multimodal);
+  const PromptRule rule = find_family(model.architecture.multimodal)->prompt;
   model.positions.prompt_rule = counts_seconds(rule.style) ? PromptRule{PromptStyle::images_only} : rule;
 }
 
-inline Result<ModelPositions> read_model(File& file, const Request& request) {
+inline Result<ModelPositions> read_model(File& file, const ReadOptions& request, ScalingParser parser) {
   constexpr std::string_view key = "general.architecture";
   if (const std::string type = file.text("general.type").value_or(""); type == "adapter" || type == "imatrix") {
     file.fail("general.type", "such a file has no position settings, so give the model that it belongs to");
@@ -87,29 +78,31 @@ inline Result<ModelPositions> read_model(File& file, const Request& request) {
   if (file.failed()) return Error{file.error()};
   const std::string described = file.described(key);
   file.enter(stated);
-  const std::string name = request.family.empty() ? stated : std::string(request.family);
-  const Architecture* architecture = find_architecture(name);
-  if (architecture == nullptr) {
+  const std::string name = request.family.empty() ? stated : request.family;
+  const std::optional<Architecture> architecture = find_architecture(name);
+  if (!architecture) {
     return Error{request.family.empty() ? described + "; " + why_unknown(file, name) : why_unknown_family(name)};
   }
 
-  Model model{file, *architecture, {.family = name}};
+  Model model{file, *architecture, {.family = name}, request.ignored_keys};
   read_sizes(model);
   if (architecture->rules.prepare != nullptr) architecture->rules.prepare(model);
-  LayerBuilder(model, request.scaling).build(plan_layers(model));
+  LayerBuilder(model, {request.scaling, parser}).build(plan_layers(model));
   model.positions.permuted_weights =
       model.architecture.weights.are_permuted && model.architecture.encoding == Encoding::rotary;
   read_added_positions(model);
   read_prompt_rule(model);
   if (file.failed()) return Error{file.error()};
-  report_unread_keys(model);
-  number_angles_groups(model.positions.layers);
-  return unless_in_doubt(std::move(model.positions), request.strict);
+  if (const std::string unread = find_unread_keys(model); !unread.empty()) return Error{unread};
+  const Family* family = find_family(name, &Family::gguf);
+  read_attention(model, name == stated ? family : nullptr);
+  return finish(std::move(model.positions), family, request.strict);
 }
 
-inline Result<ModelPositions> read_path(const std::filesystem::path& path, const Request& request) {
+inline Result<ModelPositions> read_path(const std::filesystem::path& path, const ReadOptions& request,
+                                        ScalingParser parser) {
   Result<File> file = File::open(path);
-  Result<ModelPositions> positions = file.ok() ? read_model(file.value(), request) : Error{file.message()};
+  Result<ModelPositions> positions = file.ok() ? read_model(file.value(), request, parser) : Error{file.message()};
   if (!positions.ok()) return Error{path.string() + ": " + positions.message()};
   return positions;
 }

@@ -9,9 +9,9 @@
 
 #include "posenc/adapters/model_positions.hpp"
 #include "posenc/models/config/setting.hpp"
-#include "posenc/models/config/wrapper_table.hpp"
 #include "posenc/models/families/family.hpp"
-#include "posenc/models/vision/prompt_rules.hpp"
+#include "posenc/models/families/from_family.hpp"
+#include "posenc/models/families/wrappers.hpp"
 #include "posenc/models/vision/tower_table.hpp"
 #include "posenc/multimodal/detail/grid_checks.hpp"
 #include "posenc/multimodal/detail/prompt_checks.hpp"
@@ -28,13 +28,18 @@ inline Setting multimodal_part(const Setting& root) {
   return root.peek("encoder").peek("vision_config").given() ? root.peek("encoder") : root;
 }
 
+inline const Wrapper* holder_of_tower(std::string_view model_type) {
+  const Wrapper* wrapper = find_wrapper(model_type);
+  return wrapper != nullptr && !wrapper->tower.empty() ? wrapper : nullptr;
+}
+
 inline std::string tower_type(std::string_view model_type, const Setting& config) {
   const std::string stated = stated_type(config);
-  const auto* usual = find_row<TowerOfModel>(towers_of_models, model_type);
-  if (usual != nullptr && (!usual->any || stated.empty())) return std::string(usual->tower);
+  const Wrapper* usual = holder_of_tower(model_type);
+  if (usual != nullptr && (!usual->any_tower || stated.empty())) return std::string(usual->tower);
   // Checkpoints often name the whole model here.
-  const auto* of_stated = find_row<TowerOfModel>(towers_of_models, stated);
-  const std::string type = of_stated != nullptr && !of_stated->any ? std::string(of_stated->tower) : stated;
+  const Wrapper* of_stated = holder_of_tower(stated);
+  const std::string type = of_stated != nullptr && !of_stated->any_tower ? std::string(of_stated->tower) : stated;
   // Some models name CLIP or SigLIP for a tower of their own, with RoPE or another way of resizing its table.
   const bool has_own_tower = usual == nullptr && find_wrapper(model_type) != nullptr;
   const bool is_known = find_row<TowerFamily>(tower_families, type) != nullptr;
@@ -45,7 +50,7 @@ inline std::string tower_type(std::string_view model_type, const Setting& config
 inline VisionTower read_tower(const std::string& type, const Setting& config, Findings& findings) {
   VisionTower tower;
   if (const auto* family = find_row<TowerFamily>(tower_families, type)) {
-    tower = family->describe({config, family->defaults});
+    tower = family->describe({config, *family});
     const Status table = tower.table ? check_grid("the learned table", tower.table->grid) : Status();
     if (!table.ok()) findings.fail(table.message());
   } else {
@@ -69,15 +74,15 @@ inline std::optional<VisionTower> find_tower(const Json& config, std::string_vie
 // Most models that take any text model have no get_rope_index, so they give one coordinate even to one with M-RoPE.
 inline bool counts_plain_positions(std::string_view model_type) {
   const Wrapper* wrapper = find_wrapper(model_type);
-  return wrapper != nullptr && wrapper->text_model == TextType::any &&
-         !is_one_of(model_type, {"cosmos3_omni", "glm46v", "glmga"});
+  return wrapper != nullptr && wrapper->any_text &&
+         !is_one_of(model_type, {"cosmos3_omni", "glm46v", "glmga", "minicpmv4_7"});
 }
 
 inline PromptRule read_prompt_rule(const Json& config, std::string_view model_type, ModelPositions& positions) {
   const auto has_axes = [](const LayerPositions& layer) { return layer.rope.axes().count > 1; };
   if (std::ranges::none_of(positions.layers, has_axes) || counts_plain_positions(model_type)) return {};
 
-  PromptRule rule = mrope_prompt_rule(positions.family);
+  PromptRule rule = find_family(positions.family)->prompt;
   if (!counts_seconds(rule.style)) return rule;
   Findings findings;
   const Setting part = multimodal_part({&config, "", findings});
@@ -96,7 +101,7 @@ inline PromptRule read_prompt_rule(const Json& config, std::string_view model_ty
 // The model type that decides the tower: the caller's choice if that has one, and otherwise the file's.
 inline std::string whole_model_type(const Json& config, const std::string& chosen) {
   Findings ignored;
-  if (find_row<TowerOfModel>(towers_of_models, chosen) != nullptr) return chosen;
+  if (holder_of_tower(chosen) != nullptr) return chosen;
   const Setting root(&config, "", ignored);
   return stated_type(root.peek("vlm_config").is_object() ? root.peek("vlm_config") : root);
 }

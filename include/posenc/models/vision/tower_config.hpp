@@ -15,8 +15,12 @@ namespace posenc::detail {
 
 inline constexpr std::int64_t max_tower_size = std::int64_t{1} << 24;
 
-// What holds where a file gives nothing.
-struct TowerDefaults {
+class TowerConfig;
+
+// The sizes hold where a file gives none.
+struct TowerFamily {
+  std::string_view name{};  // model_type
+  VisionTower (*describe)(const TowerConfig&) = nullptr;
   std::int64_t width = 0;
   std::int64_t heads = 0;
   std::int64_t patch_size = 0;
@@ -27,7 +31,7 @@ struct TowerDefaults {
 // As with any Setting, a bad value is recorded and then reads as the default.
 class TowerConfig {
  public:
-  TowerConfig(Setting config, const TowerDefaults& defaults) : config_(std::move(config)), defaults_(defaults) {}
+  TowerConfig(Setting config, const TowerFamily& defaults) : config_(std::move(config)), defaults_(defaults) {}
 
   Setting operator[](std::string_view key) const { return config_[key]; }
 
@@ -98,7 +102,7 @@ class TowerConfig {
   void fail(const std::string& cause) const { config_[defaults_.width_key].fail(cause); }
 
   Setting config_;
-  TowerDefaults defaults_;
+  TowerFamily defaults_;
 };
 
 }  // namespace posenc::detail

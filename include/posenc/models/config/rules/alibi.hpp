@@ -23,6 +23,12 @@ inline void falcon(TextModel& model) {
   model.rotates = false;
 }
 
+inline void falcon_heads(const TextModel& model, std::size_t, const LayerPositions&, Attention& attention) {
+  const std::int64_t groups = model["num_kv_heads"].integer(1, max_width).value_or(attention.q_heads);
+  const bool has_one = model["multi_query"].flag(true);
+  attention.kv_heads = model["new_decoder_architecture"].flag(false) ? groups : (has_one ? 1 : attention.q_heads);
+}
+
 inline void jais(TextModel& model) {
   if (model["position_embedding_type"].equals(Json("alibi"))) model.family.encoding = Encoding::alibi;
 }
@@ -32,6 +38,9 @@ inline void mpt(TextModel& model) {
   const Setting attention = model["attn_config"];
   const Setting learned = model["learned_pos_emb"];  // Its code drops the table if there is ALiBi or RoPE.
   const bool rotates = attention["rope"].flag(false);
+  for (const char* key : {"alibi_bias_max", "rope_theta", "rope_impl", "rope_hf_config", "rope_dail_config"}) {
+    attention[key].mark_as_read();  // Its files have them all, whichever encoding is on.
+  }
   if (attention["alibi"].flag(!rotates)) {
     if (rotates) attention["rope"].fail("posenc does not describe mpt with both RoPE and ALiBi");
     return;
@@ -51,7 +60,7 @@ inline void mpt(TextModel& model) {
 inline void mpt_windows(const TextModel& model, LayerPlans& layers) {
   const std::int64_t before = window_size(model["attn_config"]["sliding_window_size"], 0);
   for (LayerPlan& layer : layers) layer.window = before > 0 ? before + 1 : 0;
-  if (model["block_overrides"].is_filled()) model["block_overrides"].doubt("posenc does not apply it");
+  if (model["block_overrides"].is_filled()) model["block_overrides"].refuse_unread();
 }
 
 inline void mpt_bias(const TextModel& model, ModelPositions& positions) {

@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "posenc/models/config/own_code.hpp"
 #include "posenc/models/config/rules.hpp"
 
 namespace posenc::detail::rules {
@@ -15,13 +14,11 @@ namespace posenc::detail::rules {
 inline void bert(TextModel& model) {
   const Setting type = model["position_embedding_type"];
   // MosaicBERT has no table, though its file still says "absolute".
-  const auto is_mosaics = [](const Setting& entry) { return module_of(entry) == "bert_layers"; };
-  const bool is_mosaic =
-      model["alibi_starting_size"].given() || std::ranges::any_of(model_code(model.config.objects.front()), is_mosaics);
+  const Setting code = model.config.objects.front().peek("auto_map");
+  const std::string module = code.peek("AutoModelForMaskedLM").or_else(code.peek("AutoModel")).text_or_empty();
+  const bool is_mosaic = model["alibi_starting_size"].given() || contains(module, "bert_layers.");
   if (is_mosaic || type.equals(Json("alibi"))) {
     model.family.encoding = Encoding::alibi;
-    // Jina's module has the same name as Transformers' own.
-    if (!is_mosaic) model["auto_map"].mark_as_read();
   } else if (type.equals(Json("rotary"))) {  // Jina Embeddings 3, before Transformers had it.
     model.family.encoding = Encoding::rotary_unscaled;
     model.family.keys.base = "rotary_emb_base";

@@ -22,7 +22,7 @@ inline void cohere2_moe(const TextModel& model, LayerPlans& layers) {
     fill_by_pattern(read_pattern(model), std::span(layers).subspan(leading));
   }
   if (period != 1) return;
-  const std::vector<Setting> kinds = for_each_layer(model, model["mlp_layer_types"], false);
+  const std::vector<Setting> kinds = for_each_layer(model, model["mlp_layer_types"]);
   for (std::size_t layer = 0; layer < layers.size(); ++layer) {
     if (kinds.empty() ? layer < leading : kinds[layer].text() == "dense") layers[layer].rotates = true;
   }

@@ -17,12 +17,11 @@ inline void deepseek_v2(TextModel& model) {
     family.head = HeadWidth::derived;
     family.pairing = Pairing::half;
     family.latent = {};
+    if (family.attention) family.attention = AttentionForm{};
   } else if (model["index_topk"].given()) {  // V3.2 as engines without its model type were given it.
-    family.indexer = {128};
+    family.indexer = {.head_dim = 128};
   }
 }
-
-inline void deepseek_v4(TextModel& model) { model.lists_extra_layers = true; }
 
 // Every layer has a sliding window. Compressed layers also attend to keys that each stand for several tokens.
 inline void deepseek_v4_layers(const TextModel& model, LayerPlans& layers) {
@@ -67,26 +66,53 @@ inline void deepseek_v4_scaling(const TextModel& model, const ScalingBlock& bloc
   if (block.origin != Origin::file_by_type) context.yarn_magnitude = 1;
 }
 
-// Sliding layers have widths of their own.
-inline void sliding_latent_widths(const TextModel& model, LayerPlans& layers) {
-  const std::int64_t rotated = model["swa_qk_rope_head_dim"].integer(2, max_rotary_dim).value_or(model.latent_rotated);
-  const std::int64_t plain =
-      model["swa_qk_nope_head_dim"].integer(0, max_width).value_or(model.sizes.head_dim - model.latent_rotated);
-  for (LayerPlan& layer : layers) {
-    if (!slides(layer)) continue;
-    layer.rotated = rotated;
-    layer.head_dim = plain + rotated;
-  }
+// One head serves as both K and V.
+inline void deepseek_v4_heads(const TextModel&, std::size_t, const LayerPositions&, Attention& attention) {
+  attention.kv_heads = 1;
 }
 
-inline void hy_v4(TextModel& model) {
-  model.findings.doubt(
-      "posenc pairs the halves of hy_v4's rotated channels, as Transformers 5.17 does, but vLLM and llama.cpp pair "
-      "neighbours in the same weights");
+// Sliding layers have widths of their own.
+inline void sliding_latent_widths(const TextModel& model, LayerPlans& layers) {
+  const bool is_dots = model.name() == "dots3_note_text";
+  if (is_dots && model["rope_scaling"].is_filled())
+    model["rope_scaling"].doubt("Transformers applies it to the sliding layers too, but vLLM and posenc do not");
+  const std::int64_t usual = is_dots ? 192 : model.sizes.head_dim - model.latent_rotated;
+  for (LayerPlan& layer : layers) {
+    if (is_dots && !lists_types(model) && model["use_sliding_window"].flag(true) && layer.index > 1 &&
+        layer.index % 4 != 1)
+      layer.type = sliding_attention;
+    if (is_dots && !model["use_dsa"].flag(true)) layer.has_indexer = false;
+    if (is_dots) layer.rotated = model.latent_rotated;
+    if (!slides(layer)) continue;
+    const Setting own = layer_overrides(model, layer.index);
+    const std::int64_t plain =
+        own["qk_nope_head_dim"].or_else(model["swa_qk_nope_head_dim"]).integer(0, max_width).value_or(usual);
+    const std::int64_t whole = own["head_dim"].or_else(model["swa_head_dim"]).integer(1, max_width).value_or(256);
+    layer.rotated = own["qk_rope_head_dim"]
+                        .or_else(model["swa_qk_rope_head_dim"])
+                        .integer(2, max_rotary_dim)
+                        .value_or(is_dots ? whole - plain : model.latent_rotated);
+    layer.head_dim = plain + *layer.rotated;
+  }
 }
 
 inline void hy_v4_flash(TextModel& model) {
   model.findings.doubt("posenc does not describe the pooled indexer of hy_v4_flash");
+}
+
+inline void mistral_large4(TextModel& model) {
+  model.findings.doubt(
+      "each head of mistral_large4 multiplies its queries by a learned function of the position, and its indexer "
+      "learns its RoPE; posenc describes neither");
+}
+
+// Its first files have DeepSeek's keys.
+inline void unlimited_ocr(TextModel& model) {
+  if (model["use_mla"].flag(false)) model["use_mla"].fail("unlimited_ocr has plain attention");
+  for (const char* key : {"qk_nope_head_dim", "qk_rope_head_dim", "rswa_window"}) model[key].mark_as_read();
+  const Setting window = model["sliding_window"].or_else(model["sliding_window_size"]);
+  if (window.given())
+    window.doubt("a query sees the prompt and that many later tokens, which posenc does not describe");
 }
 
 inline void kimi_linear(TextModel& model) {
@@ -95,7 +121,8 @@ inline void kimi_linear(TextModel& model) {
 
 // num_hidden_layers counts each layer's two attention blocks.
 inline void longcat_flash(TextModel& model) {
-  model.sizes.layers = model.size(model["num_layers"], max_layers, model.family.sizes.layers);
+  const std::int64_t blocks = model["num_hidden_layers"].integer(2, max_layers).value_or(2 * model.family.layers);
+  model.sizes.layers = model.size(model["num_layers"], max_layers, blocks / 2);
 }
 
 }  // namespace posenc::detail::rules

@@ -29,12 +29,18 @@ inline void gemma4_heads(const TextModel& model, LayerPlans& layers) {
   const Setting wide = model["global_head_dim"];
   for (LayerPlan& layer : layers) {
     if (!overrides.given() && layer.type == full_attention) layer.head_dim = wide.integer(1, max_width).value_or(512);
+    layer.head_dim = layer_overrides(model, layer.index)["head_dim"].integer(1, max_width).value_or(layer.head_dim);
   }
-  for (const std::string_view number : overrides.keys()) {
-    const std::int64_t layer = layer_of_key(number, model.sizes.layers);
-    if (layer < 0) continue;
-    layers[to_size(layer)].head_dim =
-        overrides[number]["head_dim"].integer(1, max_width).value_or(model.sizes.head_dim);
+}
+
+// Full layers may have other KV heads. Files keep Gemma 3's scalar, which these models do not use.
+inline void gemma4_attention(const TextModel& model, std::size_t, const LayerPositions& layer, Attention& attention) {
+  model["query_pre_attn_scalar"].mark_as_read();
+  const Setting heads = model["num_global_key_value_heads"];
+  const bool is_embedder = model.name() == "embedding_gemma2_text";
+  if (layer.type != full_attention || model["per_layer_config"].given()) return;
+  if (is_embedder || model.name() == "diffusion_gemma_text" || model["attention_k_eq_v"].flag(false)) {
+    attention.kv_heads = heads.integer(1, max_width).value_or(is_embedder ? 1 : attention.kv_heads);
   }
 }
 
@@ -45,6 +51,7 @@ inline void gemma4(const TextModel& model, LayerPlans& layers) {
 }
 
 inline void embedding_gemma2(const TextModel& model, LayerPlans& layers) {
+  layers.back().type = full_attention;
   gemma4_heads(model, layers);
   window_is_radius(model, layers);
 }

@@ -13,11 +13,18 @@ inline void bamba(const TextModel& model, LayerPlans& layers) {
   if (!lists_types(model)) mark_layers(model["attn_layer_indices"], full_attention, layers);
 }
 
+// Its files count attention and MLP as a layer each.
 inline void dory(const TextModel& model, LayerPlans& layers) {
-  if (lists_types(model)) return;
+  if (lists_types(model) || !model["hybrid_override_pattern"].given()) return;
   for (LayerPlan& layer : layers) {
     layer.type = layer.index % 2 == 1 ? "mlp" : (layer.index % 8 == 6 ? full_attention : sliding_attention);
   }
+}
+
+inline void lara_mini(const TextModel& model, LayerPlans& layers) {
+  constexpr std::array cycle{linear_attention, sliding_attention, linear_attention, full_attention, sliding_attention};
+  if (lists_types(model)) return;
+  for (LayerPlan& layer : layers) layer.type = cycle[to_size(layer.index) % cycle.size()];
 }
 
 inline void granite_hybrid(TextModel& model) {
@@ -110,9 +117,34 @@ inline void zamba2_layers(const TextModel& model, LayerPlans& layers) {
               layers);
 }
 
+// Its first files count attention and MLP as a layer each, and have flat keys.
 inline void zaya(const TextModel& model, LayerPlans& layers) {
   if (lists_types(model)) return;
-  for (LayerPlan& layer : layers) layer.type = "hybrid";
+  const bool is_first_format =
+      model["activation_func"].given() || model["swa_layers"].given() || model["zaya_layers"].given();
+  const std::vector<Setting> windows = for_each_layer(model, model["swa_layers"]);
+  for (LayerPlan& layer : layers) {
+    layer.window = windows.empty() ? 0 : window_size(windows[to_size(layer.index)], 0);
+    layer.type = is_first_format && layer.index % 2 == 1 ? "moe" : (layer.window > 0 ? "hybrid_sliding" : "hybrid");
+  }
+}
+
+// Laguna and ZAYA may have flat keys in place of a block for each type of layer.
+inline RopeBlock flat_or_by_type(const RopeBlocks& blocks, const LayerPlan& layer) {
+  const TextModel& model = blocks.model();
+  const Setting own = model["swa_rope_parameters"];
+  const Setting share = model["swa_partial_rotary_factor"];
+  const Setting base = model["swa_rotary_base"];
+  const Setting whole = blocks.whole_block().is_default() ? blocks.nothing() : blocks.whole_block();
+  if (is_by_type(whole) || !model["rope_theta"].or_else(whole["rope_theta"]).given()) return blocks.of(layer);
+  RopeBlock found{block_of(slides(layer) ? own.or_else(whole) : whole), model["rope_theta"], blocks.outer_share(), 0,
+                  !slides(layer)};
+  if (model.name() == "zaya")
+    found.outer_share = found.outer_share.or_else(Setting::built_in("0.5", "the default share", model.findings));
+  if (slides(layer)) found.outer_share = share.or_else(found.outer_share);
+  if (slides(layer) && base.given())
+    found = {block_of(own.or_else(blocks.nothing())), base, found.outer_share, 0, false};
+  return found;
 }
 
 }  // namespace posenc::detail::rules

@@ -20,7 +20,11 @@ inline void baichuan_m1(const TextModel& model, LayerPlans& layers) {
   }
 }
 
-inline void beam(TextModel& model) {
+inline void beam(const TextModel& model, LayerPlans& layers) {
+  if (!lists_types(model)) layers.back().type = full_attention;
+  for (LayerPlan& layer : layers) {
+    if (model["rope_parameters"].peek(layer.type).is_object()) layer.rotates = true;
+  }
   model.findings.doubt("beam scales the queries of its NoPE layers by the position, which posenc does not describe");
 }
 
@@ -37,7 +41,7 @@ inline void domyn_edge(const TextModel& model, LayerPlans& layers) {
     if (!widths.empty()) layer.head_dim = widths[index].integer(1, max_width).value_or(1);
     layer.window = *layer.rotates ? window_size(model["sliding_window"], 0) : 0;
     if (index >= windows.size() || !windows[index].is_list() || !windows[index].is_filled()) continue;
-    const std::int64_t left = window_size(windows[index].first(), 0);
+    const std::int64_t left = window_size(windows[index].at(0), 0);
     layer.window = left > 0 ? left + 1 : 0;
   }
 }
@@ -48,9 +52,31 @@ inline void exaone4(TextModel& model) {
 }
 
 inline void flint(const TextModel& model, LayerPlans& layers) {
-  for (LayerPlan* layer : listed_layers(model["no_rope_layer_indices"], layers)) layer->rotates = false;
-  if (model["use_sliding_window"].flag(true)) return;
-  for (LayerPlan& layer : layers) layer.window = 0;
+  const Setting unrotated = model["no_rope_layer_indices"];
+  for (LayerPlan& layer : layers) {
+    const bool is_full = layer.index < 2 || layer.index % 4 == 1 || &layer == &layers.back();
+    if (!lists_types(model)) layer.type = is_full ? full_attention : sliding_attention;
+    if (unrotated.given()) layer.rotates = true;
+    if (unrotated.given() && !model["use_sliding_window"].flag(true)) layer.window = 0;
+  }
+  for (LayerPlan* layer : listed_layers(unrotated, layers)) layer->rotates = false;
+}
+
+// A layer may read the cache of an earlier one. By default, only some of Kolibri's do.
+inline void cache_sources(const TextModel& model, std::size_t index, const LayerPositions&, Attention& attention) {
+  constexpr std::array<std::int64_t, 10> usual{4, 4, 4, 19, 24, 29, 29, 29, 29, 4};
+  const auto own = static_cast<std::int64_t>(index);
+  const Setting listed = entry_of_layer(model, "kv_source_layers", index);
+  const bool has_default = model.name() == "kolibri1_1";
+  if (has_default && !listed.given() && lists_types(model)) listed.fail("it tells which layers share a cache");
+  const std::int64_t source =
+      listed.integer(0, own).value_or(has_default && index % 5 == 4 && index < 50 ? usual[index / 5] : own);
+  if (source != own) share_cache(attention, source);
+}
+
+inline void laguna(const TextModel& model, std::size_t index, const LayerPositions&, Attention& attention) {
+  attention.q_heads =
+      entry_of_layer(model, "num_attention_heads_per_layer", index).integer(1, max_width).value_or(attention.q_heads);
 }
 
 // attention_types is [[kinds, repeats], ...], and saved files also have it written out.
@@ -84,6 +110,11 @@ inline void granite_swa(const TextModel& model, LayerPlans& layers) {
 }
 
 inline void minimax_m3(const TextModel& model, LayerPlans& layers) {
+  const Setting counted = model["rotary_dim"];
+  const Setting share = model["rope_parameters"].peek("partial_rotary_factor").or_else(model["partial_rotary_factor"]);
+  const double width = share.share().value_or(1) * static_cast<double>(model.sizes.head_dim);
+  if (counted.given() && counted.number() != width)
+    counted.doubt("Transformers and posenc go by partial_rotary_factor");
   const Setting sparse = model[lists_types(model) ? "" : "sparse_attention_config"];
   const std::vector<Setting> flags = for_each_layer(model, sparse["sparse_attention_freq"]);
   for (LayerPlan& layer : layers) {
@@ -95,6 +126,13 @@ inline void molmo2(const TextModel& model, LayerPlans& layers) {
   if (!model["rope_scaling_layers"].given()) return;
   for (LayerPlan& layer : layers) layer.is_unscaled = true;
   for (LayerPlan* layer : listed_layers(model["rope_scaling_layers"], layers)) layer->is_unscaled = false;
+}
+
+inline void molmo_norms(TextModel& model) {
+  const Setting type = model["qk_norm_type"];
+  if (!type.given() || type.equals(Json("qwen3")) || !model.family.attention) return;
+  model.family.attention->qk_norm.across_heads = true;
+  if (!type.equals(Json("olmo"))) model.family.attention.reset();
 }
 
 // Its layer_rope_theta only marks the NoPE layers.

@@ -10,12 +10,13 @@ namespace posenc::detail::rules {
 // Layers that rotate attend in chunks. The others see everything, and have a query temperature.
 inline void describe_llama4_layers(const TextModel& model, ModelPositions& positions, bool tunes_by_default,
                                    std::int64_t default_chunk) {
+  const bool tunes = model["attn_temperature_tuning"].flag(tunes_by_default);
   for (LayerPositions& layer : positions.layers) {
     const bool rotates = layer.rope.dim() > 0;
     if (layer.type.empty() ? rotates : layer.type == chunked_attention) {
       layer.attention_chunk = window_size(model["attention_chunk_size"], default_chunk);
     }
-    if (!rotates && model["attn_temperature_tuning"].flag(tunes_by_default)) {
+    if (!rotates && tunes) {
       layer.query_temperature = read_temperature(model["attn_scale"], 0.1, model["floor_scale"], 8192, 1);
     }
   }
@@ -23,6 +24,10 @@ inline void describe_llama4_layers(const TextModel& model, ModelPositions& posit
 
 inline void llama4(const TextModel& model, ModelPositions& positions) {
   describe_llama4_layers(model, positions, true, 8192);
+}
+
+inline void llama4_norms(const TextModel&, std::size_t, const LayerPositions& layer, Attention& attention) {
+  if (layer.rope.dim() == 0) attention.q_norm = attention.k_norm = {};
 }
 
 inline void mllama(const TextModel& model, LayerPlans& layers) {

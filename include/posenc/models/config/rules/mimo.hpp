@@ -16,12 +16,25 @@ inline bool has_flat_mimo_keys(const TextModel& model) {
 inline void mimo_v2_layers(const TextModel& model, LayerPlans& layers) {
   if (!lists_types(model))
     mark_flagged_layers(model, model["hybrid_layer_pattern"], sliding_attention, full_attention, layers);
+  const Setting size = model["sliding_window_size"];
+  if (size.given())
+    size.doubt("posenc counts the query's own key in it, as vLLM does, but Transformers and SGLang add that key");
   for (LayerPlan& layer : layers) {
     if (!slides(layer)) continue;
     layer.head_dim = model["swa_head_dim"].integer(1, max_width).value_or(layer.head_dim);
-    layer.window =
-        window_size(model["sliding_window_size"].or_else(model["sliding_window"]), model.family.windows.size);
+    layer.window = window_size(size.or_else(model["sliding_window"]), model.family.windows.size);
   }
+}
+
+inline void mimo_v2_heads(const TextModel& model, std::size_t, const LayerPositions& layer, Attention& attention) {
+  const Setting heads = model["swa_num_attention_heads"];
+  const Setting kv_heads = model["swa_num_key_value_heads"];
+  const Setting width = model["swa_v_head_dim"];
+  attention.v_head_dim = model["v_head_dim"].integer(1, max_width).value_or(128);
+  if (layer.type != sliding_attention) return;
+  attention.q_heads = heads.integer(1, max_width).value_or(attention.q_heads);
+  attention.kv_heads = kv_heads.integer(1, max_width).value_or(2 * attention.kv_heads);
+  attention.v_head_dim = width.integer(1, max_width).value_or(attention.v_head_dim);
 }
 
 inline RopeBlock mimo_v2_block(const RopeBlocks& blocks, const LayerPlan& layer) {

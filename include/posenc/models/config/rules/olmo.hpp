@@ -4,7 +4,6 @@
 #include <string_view>
 
 #include "posenc/models/config/rules.hpp"
-#include "posenc/models/families/own_code_families.hpp"
 
 namespace posenc::detail::rules {
 
@@ -19,16 +18,8 @@ inline void llada(TextModel& model) {
 inline void olmo(TextModel& model) {
   if (!model["d_model"].given()) return;
   model.family.keys = table::llada_keys;
+  model.family.attention.reset();
   llada(model);
-}
-
-inline RopeBlock olmo3(const RopeBlocks& blocks, const LayerPlan& layer) {
-  RopeBlock found = blocks.of(layer);
-  const Setting base = blocks.model()["rope_theta"];
-  if (slides(layer) && !found.block.keys["rope_theta"].given() && base.given() && base.number() != found.default_base) {
-    base.warn("as in Transformers, sliding layers keep a base of " + number_text(found.default_base));
-  }
-  return found;
 }
 
 }  // namespace posenc::detail::rules

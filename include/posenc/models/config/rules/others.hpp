@@ -16,6 +16,39 @@ inline RopeBlock dbrx(const RopeBlocks& blocks, const LayerPlan& layer) {
   return found;
 }
 
+inline void dbrx_heads(const TextModel& model, std::size_t, const LayerPositions&, Attention& attention) {
+  attention.kv_heads = model["attn_config"]["kv_n_heads"].integer(1, max_width).value_or(1);
+}
+
+inline void ergo(const TextModel& model, std::size_t, const LayerPositions& layer, Attention& attention) {
+  const double gain = model["global_attention_scale"].factor().value_or(1);
+  if (layer.type == full_attention) attention.softmax_scale *= gain;
+}
+
+inline void grok(TextModel& model) {
+  if (model["rope_rotate_half_dims"].flag(false)) model.family.share = 0.5;
+}
+
+inline void grok_temperature(const TextModel& model, ModelPositions& positions) {
+  const Setting length = model["attn_temperature_len"];
+  if (length.number().value_or(0) <= 0) return;
+  for (LayerPositions& layer : positions.layers)
+    layer.query_temperature = read_temperature(model[""], 1, length, 0, 0, true);
+  length.doubt(
+      "past it posenc multiplies the query at p by ln p / ln of that length, but SGLang has a second formula too");
+}
+
+// Each expert that a token picks brings a query for every KV head.
+inline void jetmoe(const TextModel& model, std::size_t, const LayerPositions&, Attention& attention) {
+  attention.q_heads = attention.kv_heads * model["num_experts_per_tok"].integer(1, max_width).value_or(2);
+}
+
+inline void minicpm(TextModel& model) { model.rotates = model["attn_use_rope"].flag(true); }
+
+inline void moonshine(const TextModel& model, std::size_t, const LayerPositions&, Attention& attention) {
+  attention.kv_heads = model["decoder_num_key_value_heads"].integer(1, max_width).value_or(attention.kv_heads);
+}
+
 // num_hidden_layers may count the passes through a stack as well.
 inline void hrm(TextModel& model) {
   model.sizes.layers = model["num_layers_per_stack"].integer(1, max_layers).value_or(0);
@@ -29,6 +62,11 @@ inline void internlm(TextModel& model) {
   if (!block["type"].equals(Json("dynamic"))) block["type"].fail(R"(it must be "origin" or "dynamic")");
   const DynamicNtk policy{block["scaling_factor"].factor().value_or(1), read_length(model)};
   model.implied_scaling = {"dynamic", policy, policy.factor};
+}
+
+inline void iquest_loop(TextModel& model) {
+  if (model["loop_window_size"].given())
+    model["loop_window_size"].doubt("posenc describes only the first loop, which has no window");
 }
 
 inline void k2_horizon(const TextModel& model, LayerPlans& /*layers*/) {
@@ -66,6 +104,7 @@ inline void trocr(TextModel& model) {
 
 // The encoders of LED and Whisper are not like their decoders.
 inline void led(const TextModel& model, ModelPositions& positions) {
+  model["attention_window"].mark_as_read();  // The encoder's.
   positions.encoder->learned->rows = model["max_encoder_position_embeddings"].integer(1, max_length).value_or(16384);
 }
 

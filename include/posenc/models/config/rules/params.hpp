@@ -25,18 +25,32 @@ inline void check_params_keys(const TextModel& model) {
       "dim n_layers n_heads n_kv_heads head_dim hidden_dim vocab_size multiple_of ffn_dim_multiplier ffn_exp norm_eps "
       "max_batch_size max_seq_len use_qk_norm attention_chunk_size attn_temperature_tuning attn_scale floor_scale "
       "high_freq_factor model_type activation dtype causal use_biases tied_embeddings sliding_window _sliding_window "
-      "multimodal llama_4_scaling q_lora_rank kv_lora_rank qk_nope_head_dim v_head_dim";
+      "multimodal llama_4_scaling q_lora_rank kv_lora_rank qk_nope_head_dim v_head_dim "
+      "use_hf_rope act_fn attention_qkv_bias attention_multiplier bos_idx eos_idx embedding_scale_factor "
+      "residual_multiplier "
+      "logits_scaling";
   const Setting& file = model.config.objects.front();
-  if (model["use_hf_rope"].flag(false)) {
-    model["use_hf_rope"].fail("the file is ExecuTorch's, for a model of another family; read that model's config.json");
-  }
+  std::vector<Setting> unknown;
   for (const std::string_view key : file.keys()) {
-    const auto starts_key = [key](std::string_view start) { return key.starts_with(start); };
-    const bool is_of_a_part = std::ranges::any_of(std::array{"moe", "lora", "vision_", "quantization"}, starts_key);
-    // Those about positions are read, or reported on their own.
-    if (model.is_borrowed || is_of_a_part || is_position_key(key) || is_listed(key, published)) continue;
-    return file.peek(key).doubt("neither Meta's nor Mistral's params.json has that key, and the file names no model");
+    // Those about positions are read, or refused on their own.
+    if (model.is_borrowed || mentions(key, "moe lora vision_ quantization") || is_position_key(key)) continue;
+    if (!is_listed(key, published)) unknown.push_back(file.peek(key));
   }
+  const std::string remark = "neither Meta's nor Mistral's params.json has that key, and the file names no model";
+  if (constexpr std::size_t of_another_program = 5; unknown.size() >= of_another_program) unknown[0].fail(remark);
+  if (!unknown.empty()) unknown[0].doubt(remark);
+}
+
+// ExecuTorch's, for weights that have the Hugging Face checkpoint's order.
+inline void executorch_params(TextModel& model) {
+  const Setting other_code = model["model_architecture"];
+  if (other_code.given()) other_code.fail("its pairing is not known; read that model's config.json");
+  assume_length(model, 2048);
+}
+
+inline void executorch_layers(const TextModel& model, LayerPlans& layers) {
+  const double local_base = model["local_rope_theta"].above(1).value_or(0);
+  for (LayerPlan& layer : layers) layer.base = slides(layer) ? local_base : 0;
 }
 
 inline bool has_llama4_keys(const TextModel& model) {
@@ -53,8 +67,9 @@ inline std::int64_t length_of_plain_llama(const Setting& base) {
 inline void meta_params(TextModel& model) {
   check_params_keys(model);
   const bool is_llama4 = has_llama4_keys(model);
-  if (model["nope_layer_interval"].given()) {
-    model.family.pattern = {Full::last_of_period, 4, "nope_layer_interval"};
+  for (const std::string_view key : {"nope_layer_interval", "no_rope_layer_interval"}) {
+    if (!model[key].given()) continue;
+    model.family.pattern = {.full = Full::last_of_period, .period_key = key};
     model.family.rotating = Rotating::listed;
   }
   const bool is_scaled = model["use_scaled_rope"].flag(false);
@@ -92,7 +107,7 @@ inline void mistral_params(TextModel& model) {
   const bool is_latent = model["qk_nope_head_dim"].flag(false);
   if (is_latent) {
     model.family.head = HeadWidth::latent;
-    model.family.latent = {128, 64};
+    model.family.latent = {.plain = 128, .rotated = 64};
   }
   assume_length(model, 32768);
   if (!model["rope_theta"].given()) {

@@ -9,7 +9,12 @@
 
 namespace posenc::detail::rules {
 
-inline void step3p5(TextModel& model) { model.lists_extra_layers = true; }
+inline void step3p5_heads(const TextModel& model, std::size_t, const LayerPositions& layer, Attention& attention) {
+  attention.kv_heads = model["num_attention_groups"].integer(1, max_width).value_or(attention.kv_heads);
+  const Setting heads =
+      model["num_sliding_attention_heads"].or_else(model["attention_other_setting"]["num_attention_heads"]);
+  if (layer.type == sliding_attention) attention.q_heads = heads.integer(1, max_width).value_or(attention.q_heads);
+}
 
 // The base and the share may be lists, one entry a layer. Transformers drops use_rope_layers.
 inline void step3p5_layers(const TextModel& model, LayerPlans& layers) {
