@@ -21,6 +21,8 @@ import transformers
 from transformers.models.llama.modeling_llama import LlamaRotaryEmbedding, apply_rotary_pos_emb
 
 import posenc
+import posenc.torch
+from posenc.torch._encoding import Packed, encode
 
 DIM = 128
 HEADS = (32, 8)
@@ -99,16 +101,35 @@ def compare(rope: posenc.Rope, dtype: torch.dtype, tokens: int) -> None:
 
 def one_token(rope: posenc.Rope, program: str) -> None:
     arrays = [np.ones((1, heads, DIM), np.float32) for heads in HEADS]
-    calls = {
+    position = torch.tensor([100_000])
+    rotations = {
         "NumPy, a range": functools.partial(rope.apply, range(100_000, 100_001), *arrays),
         "NumPy, an array": functools.partial(rope.apply, np.array([100_000]), *arrays),
         "NumPy, a list": functools.partial(rope.apply, [100_000], *arrays),
-        "PyTorch, a tensor": functools.partial(rope.apply, torch.tensor([100_000]), *map(torch.tensor, arrays)),
+        "PyTorch, a tensor": functools.partial(rope.apply, position, *map(torch.tensor, arrays)),
     }
-    in_cpp = min(float(subprocess.check_output(program)) for _ in range(ROUNDS))
-    print(f"\n| One token, positions as | µs | Above C++ |\n|---|--:|--:|\n| C++, a range | {1e6 * in_cpp:.2f} | |")
-    for name, one in zip(calls, best_in_turn(list(calls.values())), strict=True):
-        print(f"| {name} | {1e6 * one:.2f} | {1e6 * (one - in_cpp):.2f} |")
+    parts = torch.ones(1, 48 * DIM).split([32 * DIM, 8 * DIM, 8 * DIM], -1)
+    norm, (keys, values) = posenc.RmsNorm(torch.ones(DIM)), torch.zeros(2, 64, 16, 8, DIM, dtype=torch.float16)
+    keywords: dict[str, Any] = {
+        "head_dim": DIM,
+        "q_norm": norm,
+        "k_norm": norm,
+        "k_cache": keys,
+        "v_cache": values,
+        "slots": torch.tensor([100]),
+    }
+    packed = Packed(dict(zip(("positions", "q", "k", "v"), (position, *parts), strict=True)) | keywords)
+    operands = packed.written, packed.read, packed.integers, packed.floats, packed.json, encode(rope)
+    layers = {
+        "the fused call, on tensors": functools.partial(rope.apply, position, *parts, **keywords),
+        "apply_": functools.partial(posenc.torch.Rope(rope).apply_, position, *parts, **keywords),
+        "its operator, as a compiled graph calls it": functools.partial(torch.ops.posenc.apply_.default, *operands),
+    }
+    in_cpp = np.array([subprocess.check_output(program).split() for _ in range(ROUNDS)], float).min(0)
+    for title, calls, base in zip(("Rotating Q and K", "Qwen3's layer"), (rotations, layers), in_cpp, strict=True):
+        print(f"\n| {title}, one token | µs | Above C++ |\n|---|--:|--:|\n| C++ | {1e6 * base:.2f} | |")
+        for name, one in zip(calls, best_in_turn(list(calls.values())), strict=True):
+            print(f"| {name} | {1e6 * one:.2f} | {1e6 * (one - base):.2f} |")
 
 
 def main() -> None:

@@ -89,23 +89,23 @@ class Cache:
 
     @property
     def format(self) -> str:
-        return str(_describe_cache(self)[0])
+        return _describe_cache(self)[0]
 
     @property
     def pages(self) -> int:
-        return int(_describe_cache(self)[1])
+        return _describe_cache(self)[1]
 
     @property
     def page_size(self) -> int:
-        return int(_describe_cache(self)[2])
+        return _describe_cache(self)[2]
 
     @property
     def heads(self) -> int:
-        return int(_describe_cache(self)[3])
+        return _describe_cache(self)[3]
 
     @property
     def dim(self) -> int:
-        return int(_describe_cache(self)[4])
+        return _describe_cache(self)[4]
 
     def __repr__(self) -> str:
         return "<Cache of {}: {} pages of {} slots, {} heads of dim {}, {}>".format(*_describe_cache(self), self.order)

@@ -6,7 +6,7 @@ from reference import close, noise, rotated
 
 import posenc
 import posenc.torch
-from posenc.torch._operators import encode
+from posenc.torch._encoding import encode
 
 ROPE = posenc.Rope(12, scaling=posenc.Yarn(4, 64, attention_factor=1.5), pairing="interleaved")
 POSITIONS = torch.arange(2**30, 2**30 + 10).view(2, 5)
@@ -21,10 +21,6 @@ def expected(x, direction=1):
 def test_opcheck(dtype, transposed):
     x = torch.tensor(noise(2, 5, 3, 16)).to(dtype).transpose(1, 2).requires_grad_()
     torch.library.opcheck(torch.ops.posenc.apply, (POSITIONS, x, encode(ROPE), True, transposed))
-
-
-def test_opcheck_of_the_tables():
-    torch.library.opcheck(torch.ops.posenc.export_table, (POSITIONS[:1], encode(ROPE), 6, True))
 
 
 @pytest.mark.parametrize("compiled", [False, True])

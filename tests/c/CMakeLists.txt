@@ -6,7 +6,7 @@ if(NOT POSENC_INSTALL_C)
   endif()
 endif()
 
-posenc_add_test(c SOURCES errors_test.cpp memory_test.cpp model_test.cpp same_bits_test.cpp
+posenc_add_test(c SOURCES errors_test.cpp memory_test.cpp model_test.cpp qkv_test.cpp same_bits_test.cpp
   LIBRARIES posenc::c posenc::dispatch posenc_allocation_counter nlohmann_json::nlohmann_json
   OPTIONS -O0 -Wno-missing-field-initializers PORTABLE)  # A member that is left out is 0, as in C.
 set_target_properties(c_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -58,6 +58,54 @@ static void layouts(void) {
   MEMBER(posenc_cache, int64_t, page_stride_bytes, 72);
   MEMBER(posenc_cache, int64_t, row_stride_bytes, 80);
   MEMBER(posenc_cache, int64_t, channel_group, 88);
+  SIZE(posenc_pool, 128);
+  MEMBER(posenc_pool, void*, data, 0);
+  MEMBER(posenc_pool, int32_t, format, 8);
+  MEMBER(posenc_pool, int32_t, order, 12);
+  MEMBER(posenc_pool, int64_t, pages, 16);
+  MEMBER(posenc_pool, int64_t, page_size, 24);
+  MEMBER(posenc_pool, int64_t, heads, 32);
+  MEMBER(posenc_pool, int64_t, dim, 40);
+  MEMBER(posenc_pool, float, scale, 48);
+  MEMBER(posenc_pool, const float*, scales, 56);
+  MEMBER(posenc_pool, int64_t, scale_count, 64);
+  MEMBER(posenc_pool, float*, token_scales, 72);
+  MEMBER(posenc_pool, int64_t, page_stride_bytes, 80);
+  MEMBER(posenc_pool, int64_t, slot_stride_bytes, 88);
+  MEMBER(posenc_pool, int64_t, head_stride_bytes, 96);
+  MEMBER(posenc_pool, int64_t, group_stride_bytes, 104);
+  MEMBER(posenc_pool, int64_t, channel_group, 112);
+  MEMBER(posenc_pool, int64_t, hadamard, 120);
+  SIZE(posenc_norm, 56);
+  MEMBER(posenc_norm, int32_t, kind, 0);
+  MEMBER(posenc_norm, int32_t, type, 4);
+  MEMBER(posenc_norm, const void*, weights, 8);
+  MEMBER(posenc_norm, const void*, bias, 16);
+  MEMBER(posenc_norm, int64_t, count, 24);
+  MEMBER(posenc_norm, float, epsilon, 32);
+  MEMBER(posenc_norm, float, weight_offset, 36);
+  MEMBER(posenc_norm, int32_t, after_rotation, 40);
+  MEMBER(posenc_norm, int32_t, across_heads, 44);
+  MEMBER(posenc_norm, int32_t, per_head, 48);
+  SIZE(posenc_part, 136);
+  MEMBER(posenc_part, void*, data, 0);
+  MEMBER(posenc_part, int32_t, type, 8);
+  MEMBER(posenc_part, int64_t, heads, 16);
+  MEMBER(posenc_part, int64_t, dim, 24);
+  MEMBER(posenc_part, int64_t, token_stride, 32);
+  MEMBER(posenc_part, int64_t, head_stride, 40);
+  MEMBER(posenc_part, posenc_norm, norm, 48);
+  MEMBER(posenc_part, float, factor, 104);
+  MEMBER(posenc_part, int32_t, cache_only, 108);
+  MEMBER(posenc_part, const float*, token_factors, 112);
+  MEMBER(posenc_part, const posenc_pool*, cache, 120);
+  MEMBER(posenc_part, const posenc_pool*, destination, 128);
+  SIZE(posenc_qkv, 448);
+  MEMBER(posenc_qkv, int64_t, tokens, 0);
+  MEMBER(posenc_qkv, posenc_part, q, 8);
+  MEMBER(posenc_qkv, posenc_part, k, 144);
+  MEMBER(posenc_qkv, posenc_part, v, 280);
+  MEMBER(posenc_qkv, posenc_slots, cache_slots, 416);
   SIZE(posenc_rms_norm, 32);
   MEMBER(posenc_rms_norm, const void*, weights, 0);
   MEMBER(posenc_rms_norm, int32_t, type, 8);
@@ -152,6 +200,10 @@ static void constants(void) {
   SIZE(posenc_placement, 4);
   SIZE(posenc_prompt_style, 4);
   SIZE(posenc_segment_kind, 4);
+  SIZE(posenc_norm_kind, 4);
+  HOLDS(POSENC_NORM_NONE == 0);
+  HOLDS(POSENC_NORM_RMS == 1);
+  HOLDS(POSENC_NORM_LAYER == 2);
   HOLDS(POSENC_OK == 0);
   HOLDS(POSENC_INVALID_ARGUMENT == 1);
   HOLDS(POSENC_BAD_MODEL == 2);
@@ -236,6 +288,23 @@ static int missing_functions(void) {
   FUNCTION(posenc_rotate_into_cache, int32_t,
            (const posenc_angles*, const posenc_range*, const posenc_layout*, const posenc_heads*, const posenc_cache*,
             const posenc_slots*, const posenc_norm_and_scale*, posenc_error*));
+  FUNCTION(posenc_rope_apply_qkv, int32_t,
+           (const posenc_rope*, const posenc_positions*, const posenc_qkv*, posenc_error*));
+  FUNCTION(posenc_rotate_qkv, int32_t,
+           (const posenc_angles*, const posenc_range*, const posenc_layout*, const posenc_qkv*, posenc_error*));
+  FUNCTION(posenc_rotate_qkv_by_table, int32_t,
+           (const posenc_heads*, const posenc_heads*, const posenc_positions*, const posenc_axes*, const posenc_layout*,
+            const posenc_qkv*, posenc_error*));
+  FUNCTION(posenc_pool_bytes, int32_t, (const posenc_pool*, int64_t*, posenc_error*));
+  FUNCTION(posenc_load_pool, int32_t, (const posenc_pool*, const posenc_slots*, const posenc_heads*, posenc_error*));
+  FUNCTION(posenc_rope_shift_pool, int32_t,
+           (const posenc_rope*, const posenc_positions*, const posenc_pool*, const posenc_slots*, const posenc_norm*,
+            posenc_error*));
+  FUNCTION(posenc_rope_shift_all_pool, int32_t,
+           (const posenc_rope*, double, const posenc_pool*, const posenc_slots*, const posenc_norm*, posenc_error*));
+  FUNCTION(posenc_rescale_pool, int32_t,
+           (const posenc_rope*, const posenc_rope*, const posenc_positions*, const posenc_pool*, const posenc_slots*,
+            const posenc_norm*, posenc_error*));
   FUNCTION(posenc_cache_bytes, int32_t, (const posenc_cache*, int64_t*, posenc_error*));
   FUNCTION(
       posenc_store, int32_t,

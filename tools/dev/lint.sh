@@ -12,7 +12,7 @@ lint() {
       *.hpp | *.h | *.cc | *.cuh | *.cu | python/*.cpp) cpp+=("$file") ;;
       *.c) cpp+=("$file") && c+=("$file") ;;
       *.cpp) cpp+=("$file") && sources+=("$file") ;;
-      python/* | tests/api/*.py) ;;  # ./dev python checks these, with the packages that they import.
+      python/* | tests/api/*.py | examples/torch_engine/*) ;;  # ./dev python checks these, with the packages that they import.
       *.py) python+=("$file") ;;
     esac
   done

@@ -5,7 +5,7 @@ python_package() {
   need clang-tidy-19 python3
   export PIP_ROOT_USER_ACTION=ignore
   install_once build/python/env install_python_tools python=3.12 'pytorch=2.13.0=cpu_mkl*' pip -- \
-    transformers==5.17.0 ml_dtypes==0.5.4 gguf==0.19.0 pytest==9.2.0 ruff==0.17.8 mypy==2.5.0 \
+    transformers==5.27.1 matplotlib==3.11.2 ml_dtypes==0.5.4 gguf==0.19.0 pytest==9.2.0 ruff==0.17.8 mypy==2.5.0 \
     nanobind==3.1.0 scikit-build-core==1.2.1
   local bin=$PWD/build/python/env/bin
   build_wheel
@@ -54,16 +54,17 @@ try_wheel_alone() (
   cd "$folder"
   venv/bin/python with_numpy_alone.py
   venv/bin/posenc inspect config.json >/dev/null
+  venv/bin/posenc-evaluate --help >/dev/null
 )
 
 lint_package() {
-  "$bin/ruff" check --quiet python tests/api
-  "$bin/ruff" format --quiet --check python tests/api
+  "$bin/ruff" check --quiet python tests/api examples/torch_engine
+  "$bin/ruff" format --quiet --check python tests/api examples/torch_engine
   # The source, with the generated stubs beside it.
   local typed=build/python/typed
   rm -rf $typed && mkdir -p $typed && cp -r python/posenc $typed && cp build/python/cmake/_core.pyi $typed/posenc
   "$bin/mypy" --no-error-summary --warn-unused-ignores --cache-dir build/python/mypy \
-    $typed/posenc python/bench/*.py python/tests/typed_usage.py
+    $typed/posenc python/bench/*.py python/tests/typed_usage.py examples/torch_engine/engine.py
   mkdir -p build/python/tidy
   python3 tools/checks/tidy_units.py build/python/{cmake,tidy}/compile_commands.json python/binding/*.cpp |
     xargs -d '\n' -n 1 clang-tidy-19 -p build/python/tidy --quiet --config-file=.clang-tidy --extra-arg=-fno-caret-diagnostics

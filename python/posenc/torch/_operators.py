@@ -90,30 +90,6 @@ _LIBRARY.impl("apply_", _apply_in_place, "CompositeExplicitAutograd")
 torch.library.register_fake("posenc::apply_", lambda *operands: None, lib=_LIBRARY)
 
 
-# The copy to the CPU cannot be captured in a CUDA graph. Older versions of PyTorch have no way to say so.
-_UNCAPTURED: dict[str, Any] = {"tags": (torch.Tag.cudagraph_unsafe,)} if hasattr(torch.Tag, "cudagraph_unsafe") else {}
-
-
-@torch.library.custom_op("posenc::export_table", mutates_args=(), **_UNCAPTURED)
-def export_table(positions: torch.Tensor, rope: str, pairs: int, pin: bool) -> torch.Tensor:
-    """[2, tokens, pairs] cosines and sines of [axes, tokens] positions, on their device.
-
-    With `pin`, the length is one past the greatest position.
-    """
-    on_cpu = positions.cpu()
-    pinned = decode(rope)
-    if pin:
-        pinned = pinned.for_length(max(int(on_cpu.max()) + 1, 0) if on_cpu.numel() else 0)
-    table = torch.empty(2, positions.shape[-1], pairs, dtype=torch.float32, device="cpu")
-    posenc.export_table(pinned, on_cpu, table[0], table[1])
-    return table.to(positions.device)
-
-
-@export_table.register_fake
-def _(positions: torch.Tensor, rope: str, pairs: int, pin: bool) -> torch.Tensor:
-    return positions.new_empty(2, positions.shape[-1], pairs, dtype=torch.float32)
-
-
 class Rope(torch.nn.Module):
     """A posenc.Rope as a module that torch.compile sees without a graph break. Positions are a tensor.
 

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 import posenc
-from posenc.torch._operators import decode, encode
+from posenc.torch._encoding import decode, encode
 
 # How a family lays a token's table out: c0 c1 c0 c1, c0 c0 c1 c1, c0 c1, or as complex numbers.
 Arrangement = Literal["twice", "each twice", "once", "complex"]
