@@ -102,7 +102,7 @@ class Model(torch.nn.Module):
     def forward(
         self, tokens: torch.Tensor, positions: torch.Tensor, slots: torch.Tensor, pages: torch.Tensor
     ) -> torch.Tensor:
-        """The logits of [batch, tokens]. Padding has the slot -1. `pages` is [batch, pages], in each sequence's order."""
+        """The logits of [batch, tokens]. Padding has the slot -1. `pages` is each sequence's, in order."""
         x = self.embeddings[tokens]
         if self.config["model_type"].startswith("gemma"):
             x = x * x.shape[-1] ** 0.5

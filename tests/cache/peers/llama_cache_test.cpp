@@ -28,7 +28,7 @@ bool watch_caches(ggml_tensor* node, bool before, void* state) {
   auto& seen = *static_cast<SeenCaches*>(state);
   if (before && node->op == GGML_OP_ROPE) seen.projections.push_back(floats_of(node->src[0]));
   if (before && node->op == GGML_OP_FLASH_ATTN_EXT) seen.queries = floats_of(node->src[0]);
-  if (!before && seen.values.empty() && std::strcmp(node->name, "Vcur-0") == 0) seen.values = floats_of(node);
+  if (!before && std::strcmp(node->name, "Vcur-0") == 0) seen.values = floats_of(node);
   if (!before && node->op == GGML_OP_SET_ROWS) {
     const auto* const bytes = static_cast<const std::uint8_t*>(node->data);
     seen.rows.emplace_back(bytes, bytes + token_count * node->nb[1]);
