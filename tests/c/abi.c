@@ -189,6 +189,21 @@ static void layouts(void) {
   MEMBER(posenc_layer, int64_t, indexer_head_dim, 104);
   MEMBER(posenc_layer, int64_t, indexer_angles_group, 112);
   MEMBER(posenc_layer, int32_t, has_query_temperature, 120);
+
+  SIZE(posenc_attention, 296);
+  MEMBER(posenc_attention, int64_t, q_heads, 0);
+  MEMBER(posenc_attention, int64_t, kv_heads, 8);
+  MEMBER(posenc_attention, int64_t, v_head_dim, 16);
+  MEMBER(posenc_attention, double, softmax_scale, 24);
+  MEMBER(posenc_attention, posenc_norm, q_norm, 32);
+  MEMBER(posenc_attention, posenc_norm, k_norm, 88);
+  MEMBER(posenc_attention, posenc_norm, v_norm, 144);
+  MEMBER(posenc_attention, int64_t, q_lora_rank, 200);
+  MEMBER(posenc_attention, int64_t, kv_lora_rank, 208);
+  MEMBER(posenc_attention, int64_t, qk_nope_head_dim, 216);
+  MEMBER(posenc_attention, int64_t, qk_rope_head_dim, 224);
+  MEMBER(posenc_attention, posenc_norm, latent_norm, 232);
+  MEMBER(posenc_attention, int64_t, shares_cache_of, 288);
 }
 
 static void constants(void) {
@@ -335,6 +350,11 @@ static int missing_functions(void) {
   FUNCTION(posenc_read_text, posenc_model*, (const char*, const posenc_read_options*, posenc_error*));
   FUNCTION(posenc_model_free, void, (posenc_model*));
   FUNCTION(posenc_model_describe, int32_t, (const posenc_model*, posenc_model_info*, posenc_error*));
+  FUNCTION(posenc_read_ignoring, posenc_model*,
+           (const char*, const posenc_read_options*, const char* const*, posenc_error*));
+  FUNCTION(posenc_read_text_ignoring, posenc_model*,
+           (const char*, const posenc_read_options*, const char* const*, posenc_error*));
+  FUNCTION(posenc_model_attention, int32_t, (const posenc_model*, int64_t, posenc_attention*, posenc_error*));
   FUNCTION(posenc_model_layer, int32_t, (const posenc_model*, int64_t, posenc_layer*, posenc_error*));
   FUNCTION(posenc_model_query_temperature, int32_t,
            (const posenc_model*, int64_t, const posenc_positions*, float*, posenc_error*));

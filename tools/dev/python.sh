@@ -6,7 +6,7 @@ python_package() {
   export PIP_ROOT_USER_ACTION=ignore
   install_once build/python/env install_python_tools python=3.12 'pytorch=2.13.0=cpu_mkl*' pip -- \
     transformers==5.27.1 matplotlib==3.11.2 ml_dtypes==0.5.4 gguf==0.19.0 pytest==9.2.0 ruff==0.17.8 mypy==2.5.0 \
-    nanobind==3.1.0 scikit-build-core==1.2.1
+    nanobind==3.1.0 scikit-build-core==1.2.1 cuda-bindings==13.5.1 nvidia-cuda-nvrtc==13.5.79
   local bin=$PWD/build/python/env/bin
   build_wheel
   "$bin/pip" install --quiet --force-reinstall --no-deps build/python/wheel/*.whl

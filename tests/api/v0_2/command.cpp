@@ -102,7 +102,7 @@ TEST_F(CommandNames, ExtendMethods) {
 }
 
 TEST_F(CommandNames, Strict) {
-  write("typo.json", R"({"model_type": "llama", "rope_thetha": 500000})");
+  write("typo.json", R"({"model_type": "llama", "sliding_window": 512})");
   for (const std::string command : {"inspect", "rotate", "plot", "extend --to 16384", "diff llama.json"}) {
     expect(run(command + " llama.json --strict") == 0);
     expect(run(command + " typo.json --strict") == (command.starts_with("diff") ? 2 : 1));
