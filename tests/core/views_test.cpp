@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <random>
 #include <set>
 #include <span>
@@ -208,6 +209,23 @@ TEST(Status, OwnsItsTextAndHasACode) {
   // A long text is cut between two characters.
   EXPECT_EQ(Status::error("{}{}!", std::string(298, 'a'), "€").message(), std::string(298, 'a'));
   EXPECT_EQ(Status::error("{}{}!", std::string(297, 'a'), "€").message(), std::string(297, 'a') + "€");
+}
+
+TEST(Result, CopiesMovesAndFreesItsValue) {
+  const auto shared = std::make_shared<int>(7);
+  {
+    Result<std::shared_ptr<int>> one = shared;
+    Result<std::shared_ptr<int>> copy = one;
+    EXPECT_EQ(shared.use_count(), 3);
+    one = Error{"lost"};
+    EXPECT_EQ(shared.use_count(), 2);
+    EXPECT_TRUE(refused(Result(one), {"lost"}));
+    one = std::move(copy);
+    EXPECT_EQ(*one.value(), 7);
+    EXPECT_EQ(one.message(), "");
+  }
+  EXPECT_EQ(shared.use_count(), 1);
+  static_assert(!std::is_copy_constructible_v<Result<std::unique_ptr<int>>>);
 }
 
 TEST(Result, SaysSoWhenMadeFromSuccess) { EXPECT_TRUE(refused(Result<int>(Status()), {"Status that is ok"})); }

@@ -133,7 +133,7 @@ inline Result<Sinusoidal> Sinusoidal::create(const SinusoidalOptions& options) {
       paper ? static_cast<double>(options.dim) / 2 : static_cast<double>(detail::greater(sines - 1, 1));
   const double stretch = static_cast<double>(sines) / steps;  // At most 2, so the power below is finite.
   Plan plan;
-  plan.scaling = options.scaling;
+  plan.scaling = Scaling(options.scaling);
   plan.trained = detail::geometric_frequencies(options.base, sines, steps);
   plan.base = options.base < 1e150 ? std::pow(options.base, stretch) : options.base;
   plan.options = options;

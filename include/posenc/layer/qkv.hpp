@@ -22,13 +22,14 @@ class Destination {
   Destination() noexcept = default;
 
   template <Element T>
-  POSENC_ISA_TAG Destination(const Heads<T>& heads) noexcept : view_(detail::view_of(heads)) {}
+  POSENC_ISA_TAG Destination(const Heads<T>& heads) noexcept : view_(detail::view_of(heads)), has_view_(true) {}
   POSENC_ISA_TAG Destination(const Cache& tokens) noexcept : cache_(tokens) {}
 
  private:
   friend struct detail::DestinationAccess;
 
-  std::optional<detail::View> view_;
+  detail::View view_;
+  bool has_view_ = false;
   std::optional<Cache> cache_;
 };
 
@@ -63,7 +64,7 @@ struct Qkv {
 namespace detail {
 
 struct DestinationAccess {
-  static const View* view(const Destination& of) noexcept { return of.view_ ? &*of.view_ : nullptr; }
+  static const View* view(const Destination& of) noexcept { return of.has_view_ ? &of.view_ : nullptr; }
   static const Cache* cache(const Destination& of) noexcept { return of.cache_ ? &*of.cache_ : nullptr; }
 };
 

@@ -26,7 +26,8 @@ struct RopeAxis {
 ///
 /// Fails, naming the axis, as Rope::create does; on no axes or more than four; on a scaling that depends on the length
 /// (give its at_length(n) instead); and on scalings with different magnitudes, since a Rope has only one.
-inline Result<Rope> axial_rope(const std::vector<RopeAxis>& axes, const Layout& layout) {
+template <class = void>  // So that a file that never calls it does not compile it.
+Result<Rope> axial_rope(const std::vector<RopeAxis>& axes, const Layout& layout) {
   POSENC_TRY(detail::check_between("the number of axes", std::ssize(axes), 1, max_axes));
   Frequencies all;
   Axes dealt{.count = 0};

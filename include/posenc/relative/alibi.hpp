@@ -154,10 +154,12 @@ inline Result<Alibi> Alibi::create(const AlibiOptions& options) {
   alibi.causal_ = options.form == AlibiForm::causal;
   const auto power = static_cast<double>(std::bit_floor(detail::to_size(options.heads)));
   const std::int64_t count = options.heads / options.shards;
+  alibi.slopes_.resize(detail::to_size(count));
   for (std::int64_t local = 0; local < count; ++local) {
     const auto head = static_cast<double>(options.shard * count + local);
     const double share = (head < power ? head + 1 : head - power + 0.5) / power;
-    alibi.slopes_.push_back(static_cast<float>(std::exp2(-options.max_bias * share) * options.scale / options.factor));
+    alibi.slopes_[detail::to_size(local)] =
+        static_cast<float>(std::exp2(-options.max_bias * share) * options.scale / options.factor);
   }
   return alibi;
 }

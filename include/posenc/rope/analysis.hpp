@@ -41,7 +41,8 @@ struct BandOptions {
 
 /// One entry a pair; none for Rope::none(). Fails on a length below 1, a negative factor, or a base_ratio that is not
 /// above 0.
-inline Result<std::vector<PairBand>> analyze_bands(const Rope& rope, const BandOptions& options) {
+template <class = void>  // So that a file that never calls it does not compile it.
+Result<std::vector<PairBand>> analyze_bands(const Rope& rope, const BandOptions& options) {
   POSENC_TRY(detail::check_length("trained_length", options.trained_length));
   POSENC_TRY(detail::check_length("length", options.length));
   POSENC_TRY(detail::check_not_negative("factor", options.factor));

@@ -257,15 +257,13 @@ inline Result<Rope> Rope::from_frequencies(const Frequencies& frequencies, const
 inline Result<Rope> Rope::from_trained(const RopeOptions& options, std::vector<double> trained) {
   POSENC_TRY(detail::check_layout(options.layout));
   POSENC_TRY(detail::check_axes(options.axes, options.dim / 2));
-  detail::RopePlan plan;
-  plan.scaling = options.scaling;
-  plan.trained = std::move(trained);
-  plan.base = options.base;
-  plan.frequency_of_pair = options.axes.frequency_of_pair;
-  plan.layout = options.layout;
-  plan.axes = options.axes;
-  for (const std::int64_t axis : options.axes.axis_of_pair)
-    plan.axis_of_pair.push_back(static_cast<std::uint32_t>(axis));
+  const std::vector<std::int64_t>& axes = options.axes.axis_of_pair;
+  detail::RopePlan plan{{options.scaling, std::move(trained), options.base, options.axes.frequency_of_pair},
+                        options.layout,
+                        options.axes};
+  plan.axis_of_pair.resize(axes.size());
+  for (std::size_t pair = 0; pair < axes.size(); ++pair)
+    plan.axis_of_pair[pair] = static_cast<std::uint32_t>(axes[pair]);
   POSENC_TRY(plan.start());
   return Rope(std::move(plan));
 }

@@ -140,7 +140,7 @@ class Footprint {
     return splits_a ? meet_by_parts(a, b, offset) : meet_by_parts(b, a, -offset);
   }
 
-  static bool meet_by_parts(const Footprint& a, const Footprint& b, std::int64_t offset) noexcept {
+  POSENC_COLD static bool meet_by_parts(const Footprint& a, const Footprint& b, std::int64_t offset) noexcept {
     const auto [count, stride] = a.axes_[a.shortest_axis()];
     const Footprint part = a.without(a.shortest_axis());
     for (std::int64_t i = 0; i < count; ++i) {
@@ -158,7 +158,7 @@ class Footprint {
 };
 
 // Of a checked view that is not empty.
-inline Footprint footprint_of(const View& view) noexcept {
+POSENC_OUTLINE inline Footprint footprint_of(const View& view) noexcept {
   return Footprint(view.data, view.dim_bytes())
       .repeat(view.heads, view.head_bytes())
       .repeat(view.tokens, view.token_bytes());

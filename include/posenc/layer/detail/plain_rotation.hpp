@@ -60,7 +60,8 @@ InPlace in_place(const char* name, const Heads<T>& heads) noexcept {
   return {name, &view_of(heads), kernel<RotateKernel<T, T>>()};
 }
 
-inline Status check_positions_apart(const Positions& positions, const char* name, const View& written) noexcept {
+POSENC_OUTLINE inline Status check_positions_apart(const Positions& positions, const char* name,
+                                                   const View& written) noexcept {
   for (std::int64_t axis = 0; axis < positions.axes() && !written.empty(); ++axis) {
     const std::span<const std::byte> bytes = RangeAccess::bytes_of(positions, axis);
     if (bytes.empty() || !footprint_of(written).meets({bytes.data(), std::ssize(bytes)})) continue;
@@ -69,7 +70,7 @@ inline Status check_positions_apart(const Positions& positions, const char* name
   return {};
 }
 
-POSENC_OUTLINE inline Status check_any_in_place(const Rotation& rotation, std::span<const InPlace> arrays) noexcept {
+POSENC_COLD inline Status check_any_in_place(const Rotation& rotation, std::span<const InPlace> arrays) noexcept {
   for (const auto& [name, view, rotate] : arrays) {
     POSENC_TRY(check_writable(name, *view));
     if (view->tokens != rotation.count) {
@@ -86,7 +87,7 @@ POSENC_INLINE bool is_ordinary(const Rotation& rotation, std::span<const InPlace
   for (const InPlace& array : arrays) {
     const View& view = *array.view;
     if (!is_ordinary(view) || view.tokens != rotation.count || view.dim < 2 * rotation.pairs) return false;
-    if (view.dim > rotation.model.dim && rotation.model.dim != 0) return false;
+    if (view.dim > rotation.model.dim && rotation.model.dim != 0 && view.dim != rotation.model.latent_row) return false;
     for (std::int64_t axis = 0; rotation.positions != nullptr && axis < rotation.positions->axes(); ++axis) {
       const std::span<const std::byte> bytes = RangeAccess::bytes_of(*rotation.positions, axis);
       const auto distance =
@@ -109,7 +110,7 @@ inline bool continues(const InPlace& q, const InPlace& k) noexcept {
 
 inline void rotate_run(const Rotation& rotation, std::span<const InPlace> arrays, const TokenRun& run) noexcept {
   const bool joined = arrays.size() == 2 && continues(arrays[0], arrays[1]);
-  for (const InPlace& array : arrays.first(joined ? 1 : arrays.size())) {
+  for (const InPlace& array : arrays) {
     const View& view = *array.view;
     if (view.empty()) continue;  // A rank may have no heads.
     std::byte* const data = view.at(run.first, 0, first_rotated_channel(rotation.layout, view.dim, rotation.pairs));
@@ -123,6 +124,7 @@ inline void rotate_run(const Rotation& rotation, std::span<const InPlace> arrays
                 .pairs = rotation.pairs,
                 .pairing = rotation.layout.pairing},
                run);
+    if (joined) return;
   }
 }
 
