@@ -9,8 +9,6 @@ namespace {
 
 using nlohmann::json;
 
-std::string text_of(const json& object) { return object.dump(2, ' ', true, json::error_handler_t::replace) + "\n"; }
-
 // So that 1e-6F is not written as 9.99999997e-07.
 double shortest(float value) {
   std::ostringstream text;
@@ -180,7 +178,7 @@ Result<std::string> inspect_json(const ModelPositions& model, const Selection& s
   if (model.encoder) object["encoder"] = to_json(*model.encoder);
   if (model.vision) object["vision"] = to_json(*model.vision);
   object.update({{"warnings", model.warnings}, {"doubts", model.doubts}});
-  return text_of(object);
+  return object.dump(2, ' ', true, json::error_handler_t::replace) + "\n";
 }
 
 std::string rotated_json(const std::vector<float>& channels, std::int64_t head_dim) {
@@ -188,7 +186,7 @@ std::string rotated_json(const std::vector<float>& channels, std::int64_t head_d
   for (auto head = channels.begin(); head != channels.end(); head += head_dim) {
     rotated.push_back(std::vector<double>(head, head + head_dim));
   }
-  return text_of({{"rotated", rotated}});
+  return json{{"rotated", rotated}}.dump() + "\n";
 }
 
 }  // namespace cli
