@@ -1,5 +1,5 @@
-# The cases in the simulator, on any machine. nvcc/ builds the same cases with nvcc.
-if(NOT UNIX)
+# The cases in the simulator, on any Linux machine. nvcc/ builds the same cases with nvcc.
+if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
   return()
 endif()
 add_subdirectory(simulator)

@@ -23,7 +23,8 @@ foreach(architecture IN ITEMS 75 80 89 90 100)
 endforeach()
 
 find_package(CUDAToolkit REQUIRED)
-add_executable(fixed_kernels fixed_kernels.cpp)
+add_executable(fixed_kernels fixed_kernels.cu)
+set_source_files_properties(fixed_kernels.cu PROPERTIES LANGUAGE CXX)  # It needs the toolkit, but not nvcc.
 target_compile_definitions(fixed_kernels PRIVATE POSENC_INCLUDE="${root}/include")
 target_compile_options(fixed_kernels PRIVATE -O0)
 target_link_libraries(fixed_kernels PRIVATE posenc::dispatch CUDA::nvrtc)

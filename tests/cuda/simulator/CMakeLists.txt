@@ -1,4 +1,4 @@
-add_library(posenc_cuda_simulator STATIC arithmetic.cpp runtime.cpp warps.cpp)
+add_library(posenc_cuda_simulator STATIC arithmetic.cpp for_python.cpp runtime.cpp warps.cpp)
 target_include_directories(posenc_cuda_simulator PUBLIC .)
 target_link_libraries(posenc_cuda_simulator PUBLIC posenc::posenc)
 target_compile_options(posenc_cuda_simulator PRIVATE -O1)

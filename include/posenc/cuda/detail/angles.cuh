@@ -36,7 +36,8 @@ struct PairRates {
   Words<count> axes;
 
   POSENC_DEVICE void read(const Rates& rates, u32 first, bool several_axes) noexcept {
-    steps.read(rates.data + 8 * first);
+    const u32 offset = 8 * first;
+    steps.read(rates.data + offset);
     if (several_axes) axes.read(rates.data + (12 * rates.row_size + first));
   }
 
@@ -97,8 +98,8 @@ struct PairAngles {
     const u32 row = at.on(count == 1 && has_several_axes(call) ? table.axis_bits[first / 16] >> first % 16 * 2 & 3 : 0);
     Run<count> cos_run;
     Run<count> sin_run;
-    cos_run.read(call.table, table.cos + row * table.cos_row_bytes + first * item_bytes(call.table));
-    sin_run.read(call.table, table.sin + row * table.sin_row_bytes + first * item_bytes(call.table));
+    cos_run.read(call.table, table.cos + row * table.cos_row_bytes + offset_of(first, call.table));
+    sin_run.read(call.table, table.sin + row * table.sin_row_bytes + offset_of(first, call.table));
     float cosines[count];
     float sines[count];
     cos_run.widen(call.table, cosines);

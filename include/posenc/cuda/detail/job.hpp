@@ -18,7 +18,6 @@ inline constexpr u32 axis_count = 4;
 inline constexpr u32 part_count = 3;
 
 // A shape is all 32-bit words, so that a list of numbers can name it.
-// NOLINTBEGIN(performance-enum-size)
 enum class Encoding : u32 { none, f32, f16, bf16, e4m3, e5m2 };
 enum class ListKind : u32 { none, range, int32, int64 };
 enum class AngleSource : u32 { none, rates, rates_less_old, table };
@@ -27,7 +26,6 @@ enum class NormStep : u32 { none, rms, rms_after_rotation, layer, undo_weights }
 
 // Why a token was not written.
 enum class Cause : u32 { none, position_too_far, position_past_length, position_not_a_row, slot, scale, weight };
-// NOLINTEND(performance-enum-size)
 
 // A list that repeats is as long as one sequence of a batch.
 struct CallShape {

@@ -25,7 +25,7 @@ struct LaneLoop {
     POSENC_DEVICE_NO_UNROLL
     for (u32 pair = lane; pair < shape.dim; pair += warp_size) {
       const CosSin<float> angle = angle_at(pair);
-      const u32 offset = pair * item_bytes(call.table);
+      const u32 offset = offset_of(pair, call.table);
       Run<1>::write(call.table, part.output.data + token.index * part.output.slot_bytes + offset, &angle.cos, 1, 1);
       Run<1>::write(call.table, part.cache.data + token.index * part.cache.slot_bytes + offset, &angle.sin, 1, 1);
     }

@@ -35,9 +35,12 @@ POSENC_DEVICE char* head_at(const Memory& memory, const MemoryShape& shape, i64 
          (static_cast<u32>(slot) - page * memory.page_size.value) * memory.slot_bytes;
 }
 
+// Offsets within a token fit 32 bits, which spares instructions.
+POSENC_DEVICE u32 offset_of(u32 index, Encoding encoding) noexcept { return index * item_bytes(encoding); }
+
 POSENC_DEVICE i64 channel_offset(const Memory& memory, const MemoryShape& shape, u32 channel) noexcept {
-  if (shape.group == 0) return channel * item_bytes(shape.encoding);
-  return channel / shape.group * memory.group_bytes + channel % shape.group * item_bytes(shape.encoding);
+  if (shape.group == 0) return offset_of(channel, shape.encoding);
+  return channel / shape.group * memory.group_bytes + offset_of(channel % shape.group, shape.encoding);
 }
 
 POSENC_DEVICE bool has_scale(Encoding encoding) noexcept {
@@ -52,7 +55,8 @@ POSENC_DEVICE float read_float(const char* address) noexcept {
 
 POSENC_DEVICE float read_scale(const Memory& memory, const MemoryShape& shape, u32 head) noexcept {
   if (!has_scale(shape.encoding)) return 1;
-  return memory.scales == nullptr ? memory.scale : read_float(memory.scales + head * memory.scale_step);
+  const u32 offset = head * memory.scale_step;
+  return memory.scales == nullptr ? memory.scale : read_float(memory.scales + offset);
 }
 
 POSENC_DEVICE bool is_good_scale(float scale) noexcept {
@@ -171,7 +175,7 @@ struct Run {
 POSENC_DEVICE float read_value(Encoding encoding, const char* row, u32 index) noexcept {
   Run<1> run;
   float value = 0;
-  run.read(encoding, row + index * item_bytes(encoding));
+  run.read(encoding, row + offset_of(index, encoding));
   run.widen(encoding, &value);
   return value;
 }

@@ -19,8 +19,8 @@ struct WeightRuns {
   Run<width> y;
 
   POSENC_DEVICE void read(Encoding encoding, const char* row, u32 first, const Couple& couple) noexcept {
-    x.read(encoding, row + (first + couple.x()) * item_bytes(encoding));
-    y.read(encoding, row + (first + couple.y()) * item_bytes(encoding));
+    x.read(encoding, row + offset_of(first + couple.x(), encoding));
+    y.read(encoding, row + offset_of(first + couple.y(), encoding));
   }
 
   POSENC_DEVICE void widen(Encoding encoding, float* values) const noexcept {

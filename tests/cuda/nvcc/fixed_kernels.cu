@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <optional>
 #include <posenc/cuda/detail/launch_shape.hpp>
 #include <posenc/cuda/qkv.hpp>
 #include <posenc/rope/rope.hpp>
@@ -30,7 +31,7 @@ std::uintptr_t last_address = 0;
 // Addresses that are far apart, and never read.
 template <class T = BFloat16>
 T* next_address() {
-  return reinterpret_cast<T*>(last_address += std::uintptr_t{1} << 32);  // NOLINT(performance-no-int-to-ptr)
+  return reinterpret_cast<T*>(last_address += std::uintptr_t{1} << 32);
 }
 
 QkvPart<BFloat16> part_of(std::int64_t heads, std::int64_t dim, const Norm& norm, std::int64_t weights) {
