@@ -126,3 +126,8 @@ def test_results_can_be_copied(tmp_path, duplicate):
     longer = posenc.extend(tmp_path, 1024, "linear")
     found = posenc.diff(tmp_path, longer.model)
     assert found.notes and str(duplicate(found)) == str(found) and not duplicate(found).same
+    again = duplicate(longer)
+    assert (again.text, again.scaling, again.warnings) == (longer.text, longer.scaling, longer.warnings)
+    assert posenc.diff(again.model, longer.model).same
+    with pytest.raises(ValueError, match="is an input"):
+        again.save(tmp_path)

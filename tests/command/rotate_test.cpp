@@ -8,8 +8,8 @@ namespace {
 
 class Rotate : public Command {
  protected:
-  void expect_recorded(const json& check) const {
-    const std::string place = " ." + place_of(check);
+  void expect_recorded(const json& check, const std::string& options) const {
+    const std::string place = " ." + place_of(check) + options;
     const json layer = json::parse(output_of("inspect --json" + place));
     for (const char* key : {"head_dim", "rotary_dim", "rotary_offset", "pairing"})
       EXPECT_EQ(layer[key], check[key]) << key;
@@ -36,8 +36,9 @@ TEST_F(Rotate, InspectAndRotateMatchEveryCase) {
     SCOPED_TRACE(entry.path().filename());
     const json recorded = load_json(entry.path());
     folder.write("config.json", recorded["config"].dump());
+    const bool has_unread_keys = entry.path().stem() == "gpt-neox-ignored-keys";
     for (const json& check : recorded["checks"]) {
-      expect_recorded(check);
+      expect_recorded(check, has_unread_keys ? " --ignore-key rope_theta --ignore-key partial_rotary_factor" : "");
       ++checks;
     }
   }

@@ -6,10 +6,6 @@
 
 namespace posenc::detail {
 
-inline bool contains_any(std::string_view text, std::initializer_list<std::string_view> parts) {
-  return std::ranges::any_of(parts, [text](std::string_view part) { return contains(text, part); });
-}
-
 // Empty unless `key` is a T5Gemma's encoder.
 inline std::string encoder_family(const ModelPositions& model, std::string_view key) {
   if (key != "encoder" || !is_one_of(model.family, {"t5_gemma_module", "t5gemma2_decoder"})) return {};
@@ -18,10 +14,8 @@ inline std::string encoder_family(const ModelPositions& model, std::string_view 
 
 // Without what each release of Transformers adds or renames, such as the dtype.
 inline std::string position_settings(Json part) {
-  const std::initializer_list<std::string_view> words{"rope",  "rotary", "pos",    "head",   "size",  "dim",
-                                                      "model", "layer",  "window", "length", "config"};
-  std::erase_if(part.get_ref<Json::object_t&>(),
-                [&](const auto& member) { return !contains_any(member.first, words); });
+  constexpr std::string_view words = "rope rotary pos head size dim model layer window length config";
+  std::erase_if(part.get_ref<Json::object_t&>(), [&](const auto& member) { return !mentions(member.first, words); });
   return part.dump(-1, ' ', true, Json::error_handler_t::replace);
 }
 
@@ -40,19 +34,19 @@ inline void find_other_stacks(const Json& config, const ReadOptions& options, Mo
     const auto [holder, place] = holders[next];
     for (const auto& [name, part] : *holder->get_ptr<const Json::object_t*>()) {
       const bool is_covered = name == "vision_config" && model.vision && model.vision->unsupported.empty();
-      if (!part.is_object() || is_covered || contains_any(name, {"rope", "attn", "per_layer", "quant"})) continue;
+      if (!part.is_object() || is_covered || mentions(name, "rope attn per_layer quant")) continue;
       const std::string key = place.peek(name).path();
       if (is_ignored(name) || is_ignored(key)) continue;
       const std::string family = encoder_family(model, key);
-      const bool is_rotary = !family.empty() || contains_any(name, {"talker", "depth_decoder", "codec", "2wav"});
+      const bool is_rotary = !family.empty() || mentions(name, "talker depth_decoder codec 2wav");
       const bool is_stack = is_rotary || has_any(place.peek(name), {"hidden_size", "num_attention_heads", "d_model"}) ||
-                            contains_any(name, {"coder", "vision", "audio", "dual_chunk"});
+                            mentions(name, "coder vision audio dual_chunk");
       if (!is_stack || text_path.starts_with(key + ".")) {
         if (key.size() < 100) holders.emplace_back(&part, place.peek(name));
         continue;
       }
       OtherStack& stack = model.other_stacks.emplace_back(OtherStack{key, position_settings(part)});
-      stack.rotates = is_rotary || contains_any(stack.settings, {"rope", "rotary"});
+      stack.rotates = is_rotary || mentions(stack.settings, "rope rotary");
       Findings own{.ignored_keys = options.ignored_keys};
       auto read = reads_left-- > 0 ? read_config({&part, key, own}, family, {nullptr, "", own}, own) : Error{};
       if (read.ok()) read = finish(std::move(read).value(), nullptr, false);
@@ -61,7 +55,7 @@ inline void find_other_stacks(const Json& config, const ReadOptions& options, Mo
         stack.rotates = std::ranges::any_of(read.value().layers, [](const auto& layer) { return layer.base > 0; });
         stack.positions = std::make_shared<const ModelPositions>(std::move(read).value());
       }
-      stack.rotates = stack.rotates && !contains_any(name, {"vision", "visual", "video"});
+      stack.rotates = stack.rotates && !mentions(name, "vision visual video");
     }
   }
 }
