@@ -9,11 +9,17 @@ namespace {
 float score(const posenc::Rope& rope, std::int64_t key_position) {
   std::vector<float> queries = activations(6144);
   std::vector<float> latents = activations(2304);
+  std::vector<posenc::BFloat16> pool(2304);
+  const std::vector<float> latent_weights(512, 1.5F);
   const posenc::Range positions{.first = key_position, .count = 4};
 
   const posenc::Heads<float> q(queries.data(), {.tokens = 4, .heads = 8, .dim = 128 + 64});
   const posenc::Heads<float> k(latents.data(), {.tokens = 4, .heads = 1, .dim = 512 + 64});
-  check(rope.apply(positions, q, k));
+  const posenc::Cache rows{.data = pool.data(), .format = posenc::Format::bf16, .page_size = 4, .dim = 512 + 64};
+  const posenc::Qkv<float> qkv{.q = {.heads = q},
+                               .k = {.heads = k, .norm = posenc::RmsNorm{.weights = latent_weights}, .cache = rows},
+                               .cache_slots = posenc::Range{.first = 0, .count = 4}};
+  check(rope.apply(positions, qkv));
 
   const float* query = q.slice_tokens(3, 1).slice_channels(128, 64).data();
   const float* key = k.slice_channels(512, 64).data();

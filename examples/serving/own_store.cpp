@@ -1,5 +1,5 @@
-// A format that posenc::Cache does not have: rotate_head feeds the engine's own store, here a Hadamard transform and
-// then int8. Each head goes through all the steps while it is in the nearest cache.
+// A format that posenc::Cache does not have: rotate_head feeds the engine's own store, here int8 with its scales in a
+// list. Each head goes through all the steps while it is in the nearest cache.
 #include <algorithm>
 #include <posenc/posenc.hpp>
 
@@ -10,18 +10,6 @@ namespace {
 constexpr std::int64_t tokens = 6;
 constexpr std::int64_t heads = 4;
 constexpr std::int64_t dim = 128;
-
-// Spreads a large channel over all of them. It is its own inverse.
-void hadamard(std::span<float> head) {
-  for (std::size_t half = 1; half < head.size(); half *= 2) {
-    for (std::size_t i = 0; i < head.size(); ++i) {
-      if ((i & half) != 0) continue;
-      const float sum = head[i] + head[i + half];
-      head[i + half] = (head[i] - head[i + half]) * std::sqrt(0.5F);
-      head[i] = sum * std::sqrt(0.5F);
-    }
-  }
-}
 
 struct Quantised {
   std::vector<std::int8_t> values;
@@ -49,12 +37,10 @@ int main() {
   for (std::int64_t index = 0; index < tokens * heads; ++index) {
     const std::span<float> head(keys.data() + index * dim, dim);
     check(posenc::rotate_head(angles, index / heads, rope.layout(), head));
-    hadamard(head);
     cache.append(head);
   }
 
   check(rope.apply(positions, posenc::Heads<float>(expected.data(), {tokens, heads, dim})));
   for (std::size_t i = 0; i < keys.size(); ++i) keys[i] = static_cast<float>(cache.values[i]) * cache.scales[i / dim];
-  for (std::int64_t index = 0; index < tokens * heads; ++index) hadamard({keys.data() + index * dim, dim});
   return report("the engine's own cache, read back, against Rope::apply", keys, expected, 0.03F);
 }

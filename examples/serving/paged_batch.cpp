@@ -17,11 +17,12 @@ int main() {
   const std::vector<std::int32_t> slots{16, 17, 18, 40, -1};  // The last token is not to be stored.
 
   std::vector<float> queries = activations(2560);
-  const std::vector<float> keys = activations(640);
+  std::vector<float> keys = activations(640);
   std::vector<posenc::Float16> pages(8192);
   const posenc::Heads<float> q(queries.data(), {.tokens = 5, .heads = 8, .dim = 64});
-  const posenc::Heads<const float> k(keys.data(), {.tokens = 5, .heads = 2, .dim = 64});
-  const posenc::Heads<posenc::Float16> cache(pages.data(), {.tokens = 64, .heads = 2, .dim = 64});
+  const posenc::Heads<float> k(keys.data(), {.tokens = 5, .heads = 2, .dim = 64});
+  const posenc::Cache cache{
+      .data = pages.data(), .format = posenc::Format::f16, .page_size = 64, .heads = 2, .dim = 64};
 
   posenc::Angles angles;
   check(angles.reserve(512, rope.dim()));  // At start-up, so that no step allocates.
@@ -34,8 +35,9 @@ int main() {
   }
 
   // In every layer.
-  check(posenc::rotate(angles, rope.layout(), q));
-  check(posenc::rotate_into(angles, rope.layout(), k, cache, slots));
+  const posenc::Qkv<float> qkv{
+      .q = {.heads = q}, .k = {.heads = k, .cache = cache, .cache_only = true}, .cache_slots = slots};
+  check(posenc::rotate(angles, rope.layout(), qkv));
 
   std::vector<float> alone(&keys[384], &keys[512]);
   check(rope.for_length(5001).value().apply(posenc::Range{5000, 1}, posenc::Heads<float>(alone.data(), {1, 2, 64})));

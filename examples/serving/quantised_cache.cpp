@@ -1,4 +1,4 @@
-// One layer of Qwen3 with an fp8 paged cache: a call each for Q, K and V. Then a context shift, and a shared prefix.
+// One layer of Qwen3 with an fp8 paged cache: one call for Q, K and V. Then a context shift, and a shared prefix.
 #include <posenc/posenc.hpp>
 
 #include "check.hpp"
@@ -6,8 +6,8 @@
 int main() {
   const posenc::Rope rope = posenc::Rope::create({.dim = 128, .base = 1000000}).value();
   constexpr std::int64_t tokens = 3;
-  std::vector<float> qkv = activations(tokens * 48 * 128);
-  const posenc::Heads<float> fused(qkv.data(), {.tokens = tokens, .heads = 32 + 8 + 8, .dim = 128});
+  std::vector<float> projection = activations(tokens * 48 * 128);
+  const posenc::Heads<float> fused(projection.data(), {.tokens = tokens, .heads = 32 + 8 + 8, .dim = 128});
   const posenc::Heads<float> q = fused.slice_heads(0, 32);
   const posenc::Heads<float> k = fused.slice_heads(32, 8);
   const posenc::Heads<float> v = fused.slice_heads(40, 8);
@@ -28,17 +28,19 @@ int main() {
   std::vector<std::byte> value_pool(key_pool.size());
   keys.data = key_pool.data();
   values.data = value_pool.data();
-  const posenc::NormAndScale for_q{.norm = posenc::RmsNorm{.weights = q_weights}, .factor = 1 / std::sqrt(128.F)};
-  const posenc::NormAndScale for_k{.norm = posenc::RmsNorm{.weights = k_weights}};
 
   // Once a step.
   const std::vector<std::int32_t> slots{14, 15, 80};  // page * page_size + offset
   check(rope.angles(posenc::Range{.first = 1000, .count = tokens}, angles));
 
   // In every layer.
-  check(posenc::rotate(angles, rope.layout(), q, for_q));
-  check(posenc::rotate_into(angles, rope.layout(), k, keys, slots, for_k));
-  check(posenc::store(v, values, slots));
+  const posenc::RmsNorm q_norm{.weights = q_weights};
+  const posenc::RmsNorm k_norm{.weights = k_weights};
+  const posenc::Qkv<float> qkv{.q = {.heads = q, .norm = q_norm, .factor = 1 / std::sqrt(128.F)},
+                               .k = {.heads = k, .norm = k_norm, .cache = keys, .cache_only = true},
+                               .v = {.heads = v, .cache = values},
+                               .cache_slots = slots};
+  check(posenc::rotate(angles, rope.layout(), qkv));
 
   // The keys move from positions 1000... to 400..., in their slots.
   check(rope.shift(-600, keys, slots));
@@ -56,6 +58,6 @@ int main() {
   check(rope.shift_into(0, v, exact));
   const int values_differ = report("the copied values", found, expected, 1.F / 16);
   check(posenc::load(keys, copies, loaded));
-  check(rope.apply_into(posenc::Range{450, tokens}, k, exact, for_k));
+  check(rope.apply_into(posenc::Range{450, tokens}, k, exact, {.norm = k_norm}));
   return report("keys rounded to fp8 three times, against fresh ones", found, expected, 3.F / 16) + values_differ;
 }
