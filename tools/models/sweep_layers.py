@@ -117,7 +117,7 @@ def measure(fields: Json) -> list[Any]:
     windows: list[int] = []
     indexers: list[Json | bool | None] = []
     for block, arguments in zip(blocks_of(model), arguments_with_windows(model, positions), strict=True):
-        masks = [value for value in arguments.values() if isinstance(value, Window)]
+        masks: list[Any] = [value for value in arguments.values() if isinstance(value, Window)]
         if isinstance(by_name := arguments.get("attention_mask"), dict):
             masks.append(by_name.get("causal", by_name.get("sliding_attention")))
         attends = attention_in(block) is not None

@@ -292,7 +292,7 @@ OWN: dict[str, list[Json]] = {
 
 # Settings of attention that differ from layer to layer, or that no change of one number or flag would try.
 SHARED_CACHE = {"num_hidden_layers": 7, "layer_types": [SLIDING, FULL] * 3 + [FULL], "num_kv_shared_layers": 3}
-GEMMA4_ATTENTION = [SHARED_CACHE, {"attention_k_eq_v": True, "num_global_key_value_heads": 1}]
+GEMMA4_ATTENTION: list[Json] = [SHARED_CACHE, {"attention_k_eq_v": True, "num_global_key_value_heads": 1}]
 OF_ATTENTION: dict[str, list[Json]] = {
     "dbrx": [{"attn_config": {"rope_theta": 500000, "clip_qkv": 1000, "kv_n_heads": 4}}],
     "diffusion_gemma_text": [{"num_global_key_value_heads": 1}],

@@ -186,7 +186,7 @@ def write_families(swept: dict[str, str], refused: set[str]) -> set[str]:
 def default_text(spec: Any) -> str | None:
     """The settings in which a wrapper's default text model differs from its family's defaults."""
     keys = [*SIZES.values(), "head_dim", "num_key_value_heads", "rope_parameters", "sliding_window"]
-    usual, own = (CONFIG_MAPPING[spec.model_type](**fields) for fields in ({}, spec.init_kwargs))
+    usual, own = CONFIG_MAPPING[spec.model_type](), CONFIG_MAPPING[spec.model_type](**spec.init_kwargs)
     differences = {key: setting(own, key) for key in keys if setting(own, key) != setting(usual, key)}
     if differences and "head_dim" in spec.init_kwargs:  # It may not follow from the other sizes.
         differences["head_dim"] = own.head_dim
@@ -199,7 +199,7 @@ def write_wrappers(swept: dict[str, str], known: set[str], refused: set[str]) ->
     table = Table("families/wrappers.hpp", "transformers_wrappers")
     rows = {name: dict(row) for row in table.rows for name in row.pop("names").strip('"').split()}
     for name in CONFIG_MAPPING:
-        spec = getattr(CONFIG_MAPPING[name], "sub_configs_defaults", {}).get("text_config")
+        spec: Any = getattr(CONFIG_MAPPING[name], "sub_configs_defaults", {}).get("text_config")
         text = getattr(spec, "model_type", None)
         if text in known and name not in known | refused and (name in rows or name in swept):
             row = rows.setdefault(name, {})

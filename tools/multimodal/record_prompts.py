@@ -1,6 +1,6 @@
 """Record the coordinates that each family's own code gives to seeded random prompts. Needs transformers and torch.
 
-The judge is get_rope_index of the installed Transformers, except in the families whose video it gets wrong. There it
+The judge is get_rope_index of the installed Transformers, except in families whose video it once got wrong. There it
 is the code that Qwen released in Transformers 4.49.0, or else vLLM's. Neither needs to be installed: unpack the wheels.
 """
 
@@ -26,7 +26,7 @@ TEXT, IMAGE, VIDEO, AUDIO, VISION_START, AUDIO_START = range(6)
 SECONDS = [0.08, 0.1, 0.2, 1 / 3, 0.4, 0.5, 2 / 3, 0.7, 1.0, 1.001, 1.5, 2.0, 2.5, 5.0]
 
 FRAME_BY_FRAME = ["cohere_compass", "cosmos3_edge", "cosmos3_omni", "glm46v", "glm4v", "glm4v_moe", "glm_ocr"]
-FRAME_BY_FRAME += ["qwen3_5", "qwen3_5_moe", "qwen3_vl", "qwen3_vl_moe", "qwen4_exp"]
+FRAME_BY_FRAME += ["qwen3_5", "qwen3_5_moe", "qwen3_vl", "qwen3_vl_moe", "qwen4", "qwen4_exp", "qwen4_moe"]
 VLLM_FILES = {
     "qwen2_vl": "qwen2_vl",
     "qwen2_5_vl": "qwen2_5_vl",

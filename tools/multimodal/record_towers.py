@@ -31,6 +31,7 @@ CASES: list[tuple[str, Json, tuple[int, int, int]]] = [
     ("exaone4_5", {**QWEN2_5, "num_key_value_heads": 2}, (1, 4, 6)),
     ("qwen3_vl", {**QWEN3, "model_type": "qwen3_vl"}, (1, 4, 8)),
     *[(name, QWEN3, (1, 2, 4)) for name in ("qwen3_vl_moe", "qwen3_5", "qwen3_5_moe", "qwen3_omni_moe", "qwen4_exp")],
+    *[(name, QWEN3, (1, 2, 4)) for name in ("qwen4", "qwen4_moe")],
     ("cohere_compass", QWEN3, (1, 2, 4)),
     ("glm4v", {**DEEP, "image_size": 10}, (1, 4, 8)),
     *[(name, {**DEEP, "image_size": 6}, (1, 2, 4)) for name in ("glm4v_moe", "glm_ocr", "glm5_next")],
@@ -128,9 +129,7 @@ def rotated_queries(tower: Any, grid: tuple[int, int, int]) -> torch.Tensor | No
     # Transformers permutes Kimi's weights as it loads them. Record the channels in the checkpoint's order.
     order = torch.arange(HEAD_DIM)
     if type(tower.config).model_type == "kimi_k25_vision":
-        permutation = PermuteForRope()
-        permutation.config = None
-        order = permutation._apply(order)
+        order = PermuteForRope()._permute_for_rope(order, None)
 
     def watch(query: torch.Tensor, *more: Any, **named: Any) -> None:
         result = rotate(pattern(HEAD_DIM)[order].expand_as(query).contiguous(), *more, **named)

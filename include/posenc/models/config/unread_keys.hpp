@@ -73,7 +73,7 @@ inline bool repeats_what_holds(const std::string& key, const Setting& setting, c
   const AddedPositions& added = positions.added;
   const auto any_layer = [&positions](auto test) { return std::ranges::any_of(positions.layers, test); };
   if (setting.equals(Json(true)))
-    return any_layer([&](const auto& layer) { return has_feature(key, layer, added) == true; });
+    return any_layer([&](const auto& layer) { return has_feature(key, layer, added).value_or(false); });
   if (setting.equals(Json(false))) {
     // An unknown switch that is off does no harm, unless it may be that of the rotation or the table that the model
     // has.

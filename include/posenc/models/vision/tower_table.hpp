@@ -38,6 +38,8 @@ inline constexpr TowerFamily tower_families[] = {  // NOLINT(modernize-avoid-c-a
   {.name = "qwen3_vl_moe_vision", .describe = towers::qwen3_vl, .width = 1152, .heads = 16, .patch_size = 16},
   {.name = "qwen3_vl_vision", .describe = towers::qwen3_vl, .width = 1152, .heads = 16, .patch_size = 16},
   {.name = "qwen4_exp_vision", .describe = towers::qwen3_vl, .width = 1152, .heads = 16, .patch_size = 16},
+  {.name = "qwen4_moe_vision", .describe = towers::qwen3_vl, .width = 1152, .heads = 16, .patch_size = 16},
+  {.name = "qwen4_vision", .describe = towers::qwen3_vl, .width = 1152, .heads = 16, .patch_size = 16},
   {.name = "siglip2_vision_model", .describe = towers::siglip2, .width = 768, .heads = 12, .patch_size = 16},
   {.name = "siglip_vision_model", .describe = towers::siglip, .width = 768, .heads = 12, .patch_size = 16,
    .image_size = 224},
