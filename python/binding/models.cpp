@@ -39,7 +39,7 @@ inline constexpr bool is_a<Template<T...>, Template> = true;
 
 // A value as nested tuples, and back.
 template <class T>
-nb::object state_of(T value) {
+nb::object state_of(T value) {  // NOLINT(performance-unnecessary-value-param): members() needs it mutable.
   if constexpr (requires { members(value); }) {
     return std::apply([](auto&... each) { return nb::make_tuple(state_of(each)...); }, members(value));
   } else if constexpr (is_a<T, std::optional> || is_a<T, std::shared_ptr>) {
