@@ -20,7 +20,7 @@ struct Error {
 template <class T>
 class [[nodiscard]] Result {
  public:
-  Result(T value) : value_(std::move(value)), ok_(true) {}
+  Result(T value) : value_(std::move(value)), ok_(true) {}  // NOLINT(performance-unnecessary-value-param)
   Result(Error error) : message_(std::move(error.message)) {}
   /// A Status that is ok() has no value to give, and makes a failure too.
   Result(const Status& failure)
