@@ -214,6 +214,10 @@ TEST_F(Extend, RefusesWithTheCause) {
   expect_error(R"(extend . --to 2000000 --scaling '{"type": "ntk"}')", "for the whole head");
   folder.write("config.json", config_of("glm4v", R"("hidden_size": 4096, "partial_rotary_factor": 0.5)"));
   expect_error("extend . --to 2000000", "only from a text_config");
+  for (const char* family : {"beam", "dots3_note_text"}) {
+    folder.write("config.json", config_of(family));
+    expect_error("extend . --to 2000000", "for each type of layer");
+  }
   folder.write("config.json", config_of("gpt2"));
   expect_error("extend . --to 8192", "learned table of 1,024 rows");
   folder.write("params.json", R"({"dim": 64, "n_layers": 2, "n_heads": 2})");

@@ -96,6 +96,8 @@ def check(fields: dict[str, Any], model: posenc.ModelPositions, method: str | po
         return f"refused: {error}"
     if not (cause := mismatch(result.config, result.model, method)):
         return "agreed"
+    if result.model.family == "olmo3" and "rope_theta" in fields:
+        return "unchecked: Transformers drops its rope_theta from the sliding layers, in the original too"
     return f"unchecked: as with the original, {cause}" if mismatch(fields, model) == cause else f"wrong: {cause}"
 
 

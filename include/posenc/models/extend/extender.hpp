@@ -167,7 +167,8 @@ class Extender {
     if (is_v4_yarn && !named.is_null())
       named["attention_factor"] = rope.value().frequencies().magnitude;  // Else it is 1.
     // Transformers does not look for truncate in the block of a type of layer.
-    const bool is_refused = takes_only_longrope() || (has(named, "truncate") && editor_.has_blocks_by_type());
+    const bool is_by_type = editor_.has_blocks_by_type() || before_.family == "ergo";
+    const bool is_refused = takes_only_longrope() || (has(named, "truncate") && is_by_type);
     if (!named.is_null() && (!is_refused || named["rope_type"] == "ntk")) return take_block(named);
     const auto table = divisors_block(rope.value(), std::get_if<LongRope>(&policy), trained_, before_.family);
     return table.ok() ? take_block(table.value()) : Error{"no config.json can express this policy: " + table.message()};
@@ -213,6 +214,10 @@ class Extender {
     if (editor_.is_flat("ernie4_5_vl_moe glm4v glm4v_moe glm_ocr")) {
       return Error{"Transformers takes the settings of " + before_.family +
                    " only from a text_config; move them there"};
+    }
+    const bool needs_types = before_.family == "beam" || (before_.family == "dots3_note_text" && !only_raises_base);
+    if (needs_types && !editor_.holds("rope_parameters")) {
+      return Error{before_.family + " needs rope_parameters for each type of layer; save it with Transformers first"};
     }
     const auto is_wider = [this](const auto& layer) { return layer.base > 0 && layer.head_dim != layer_.head_dim; };
     if (method_ == "longrope" && std::ranges::any_of(before_.layers, is_wider)) {
