@@ -35,13 +35,14 @@ void for_each_call(std::int64_t dim, void (*check)(const std::function<bool()>&)
                          .v = {.heads = keys.view(), .norm = RmsNorm{.across_heads = true}, .cache = values.view()},
                          .cache_slots = list};
     check([&] { return rope.apply(at, qkv).ok(); });
-    check([&] {
-      return store(keys.view(), cache, list).ok() && load(cache, list, others.view()).ok() &&
-             rope.apply_into(at, keys.view(), cache, list, options).ok() &&
-             rotate_into(angles, rope.layout(), cache, list, others.view()).ok() && rope.shift(at, cache, list).ok() &&
-             rope.shift_into(5, cache, list, cache, Range{1, 2}).ok() && rescale(rope, rope, at, cache, list).ok() &&
-             !store(keys.view(), cache, at).ok();
-    });
+    check([&] { return store(keys.view(), cache, list).ok(); });
+    check([&] { return load(cache, list, others.view()).ok(); });
+    check([&] { return rope.apply_into(at, keys.view(), cache, list, options).ok(); });
+    check([&] { return rotate_into(angles, rope.layout(), cache, list, others.view()).ok(); });
+    check([&] { return rope.shift(at, cache, list).ok(); });
+    check([&] { return rope.shift_into(5, cache, list, cache, Range{1, 2}).ok(); });
+    check([&] { return rescale(rope, rope, at, cache, list).ok(); });
+    check([&] { return !store(keys.view(), cache, at).ok(); });
   }
 }
 

@@ -16,7 +16,7 @@
 
 namespace posenc::detail {
 
-// Memory on the caller's stack, which the parts use in turn. Each array holds at least one head.
+// Memory on the caller's stack, which the parts use in turn. `tile` and `staging` each hold at least one head.
 struct Workspace {
   float* tile;
   float* weights;
@@ -210,13 +210,13 @@ class PartRunner {
     }
     if (part_.hadamard != 0) stages_.hadamard({tile.data, slab.heads * slab.channels, part_.hadamard});
 
-    if (part_.output()) emit(stages_.to_output, to_.memory, to_slot_, tile, slab);
+    if (part_.output()) write_tile(stages_.to_output, to_.memory, to_slot_, tile, slab);
     const std::int64_t slot = part_.cache ? part_.cache.slot_list->at(token_) : -1;
-    if (slot >= 0) emit(stages_.to_cache, part_.cache.memory, slot, tile, slab);
+    if (slot >= 0) write_tile(stages_.to_cache, part_.cache.memory, slot, tile, slab);
   }
 
-  void emit(const Emitter& emitter, const CacheView& to, std::int64_t slot, Rows tile,
-            const Slab& slab) const noexcept {
+  void write_tile(const Emitter& emitter, const CacheView& to, std::int64_t slot, Rows tile,
+                  const Slab& slab) const noexcept {
     std::byte* const token = to.at(slot);
     const Rows out = has_rows(to) ? rows_at(to, token, slab) : packed_rows(memory_.staging, to.format, slab);
     if (emitter.encode != nullptr) {

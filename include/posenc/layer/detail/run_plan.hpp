@@ -62,13 +62,13 @@ class TokenRuns {
   std::int64_t floats_;
 };
 
-// Not inlined, so that narrow heads do not pay for the widest: 20 KiB of stack against 64.
+// Not inlined, so that narrow heads do not pay for the widest: 20 KiB of stack against 52.
 template <std::int64_t channels, std::int64_t angle_floats>
 POSENC_OUTLINE void run_parts(const Plan& plan, const Stages* stages) noexcept {
   static_assert(channels <= max_tile_channels && channels >= 2 * max_norm_rotate_dim);
   alignas(64) float angles[angle_floats];
   alignas(64) float tile[channels];
-  alignas(64) float weights[channels];
+  alignas(64) float weights[max_widened_weights];
   alignas(64) float staging[channels];
   const Workspace memory{tile, weights, staging, channels};
   TokenRuns runs(plan, angles, angle_floats);
@@ -146,7 +146,7 @@ POSENC_INLINE Operand operand(const char* name, const Cache& cache, const Slots&
 
 POSENC_END_ISA
 
-// A function that takes its Cache as this is a template, so that its kernels are compiled only if it is called.
+// Makes a function on a Cache a template, so that a file which never calls it compiles none of its kernels.
 template <class T>
 concept IsCache = std::same_as<T, Cache>;
 

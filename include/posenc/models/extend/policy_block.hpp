@@ -51,7 +51,7 @@ inline Result<Json> divisors_block(const Rope& rope, const LongRope* given, std:
     const Result<Rope> pinned = rope.for_length(regime == "short" ? 1 : change.value_or(1));
     if (!pinned.ok()) return Error{pinned.message()};
     auto [divisors, magnitude] = pinned.value().frequencies();
-    if (std::ranges::min(divisors) <= 0) return Error{"it stops a pair, or turns one backwards"};
+    if ((std::ranges::min)(divisors) <= 0) return Error{"it stops a pair, or turns one backwards"};
     std::ranges::transform(rope.trained_frequencies(), divisors, divisors.begin(), std::divides());
     if (given != nullptr) divisors = regime == "short" ? given->short_factors : given->long_factors;
     block[regime + "_factor"] = divisors;

@@ -37,12 +37,12 @@ inline Result<Axes> multimodal_axes(const Multimodal& multimodal, std::int64_t p
 }
 
 inline Norm make_norm(const NormRule& rule, double epsilon) {
-  const auto small = static_cast<float>(epsilon);
+  const auto narrowed = static_cast<float>(epsilon);
   if (rule.form == NormForm::absent) return {};
   if (rule.form == NormForm::layer) {
-    return LayerNorm{.epsilon = small, .across_heads = rule.across_heads, .per_head = rule.per_head};
+    return LayerNorm{.epsilon = narrowed, .across_heads = rule.across_heads, .per_head = rule.per_head};
   }
-  return RmsNorm{{},           small, static_cast<float>(rule.weight_offset), rule.after_rotation, rule.across_heads,
+  return RmsNorm{{},           narrowed, static_cast<float>(rule.weight_offset), rule.after_rotation, rule.across_heads,
                  rule.per_head};
 }
 
