@@ -2,7 +2,8 @@
  *
  * Errors    A call returns a posenc_status, or a handle that is NULL on failure, and then has written nothing else.
  *           Its last argument takes the code and the message, and may be NULL. Any other null pointer is an error,
- *           unless a comment allows it. No call throws or aborts, and there is no global or thread-local state.
+ *           unless a comment allows it. No call throws, and there is no global or thread-local state. Running
+ *           out of memory is an error too, except that inside the JSON library or a folder's listing it can abort.
  * Structs   Start from zeros: a member left 0 takes its default. Calls keep no pointer that you give them.
  * Memory    Only a call that returns a handle allocates, and so do posenc_alibi_slopes and angles that must grow.
  *           Release a handle with its _free, which takes NULL too.
@@ -18,7 +19,7 @@
 extern "C" {
 #endif
 
-/* Of the library that is loaded: 0.2.0 is 200, and 1.2.3 would be 10203. */
+/* Of the library that is loaded: 0.3.0 is 300, and 1.2.3 would be 10203. */
 int32_t posenc_version(void);
 /* The kernels that were chosen for this CPU, such as "avx2". */
 const char* posenc_instruction_set(void);
@@ -292,7 +293,7 @@ typedef struct posenc_part {
   int64_t head_stride;
   posenc_norm norm;
   float factor;                   /* On the result, such as the softmax scale for Q. Default 1. */
-  int32_t cache_only;             /* If not 0, the write in place is spared. */
+  int32_t cache_only;             /* If not 0, only the cache is written, and `data` stays as it was. */
   const float* token_factors;     /* [tokens], a further factor for each; or NULL. */
   const posenc_pool* cache;       /* Token t is stored in its slot, unless that is negative; or NULL. */
   const posenc_pool* destination; /* Token t goes to slot t of this and not in place, as for an fp8 Q; or NULL. */
@@ -334,7 +335,7 @@ posenc_status posenc_rescale_pool(const posenc_rope* from, const posenc_rope* to
 
 /* ---- Caches, without rotation ---- */
 
-/* The bytes that cache->data must point to; it may still be NULL. token_scales is not counted. */
+/* The bytes that cache->data must point to; it may still be NULL. token_scales is apart. */
 posenc_status posenc_cache_bytes(const posenc_cache* cache, int64_t* bytes, posenc_error* error);
 /* Token t goes to slot t of `slots`, or comes from it. No other byte is written, so threads may share a page. */
 posenc_status posenc_store(const posenc_heads* source, const posenc_cache* cache, const posenc_slots* slots,
@@ -476,13 +477,13 @@ typedef struct posenc_layer {
   int32_t has_query_temperature; /* If 1, as in Llama 4, see posenc_model_query_temperature. */
 } posenc_layer;
 
-/* The rest of what a layer does between its projections and its softmax. */
+/* A layer's heads, softmax scale and QK-norms. */
 typedef struct posenc_attention {
   int64_t q_heads;
   int64_t kv_heads; /* Under MLA, those that the latent expands to. */
   int64_t v_head_dim;
   double softmax_scale; /* The whole constant factor on the scores, softmax_scale_factor included. */
-  posenc_norm q_norm;   /* Without weights: fill in yours. */
+  posenc_norm q_norm;   /* Without weights: set `weights`, `type` and `count` if the checkpoint has them. */
   posenc_norm k_norm;
   posenc_norm v_norm;
   int64_t q_lora_rank; /* MLA's widths; all 0 in other attention. */

@@ -71,7 +71,7 @@ void bind_analysis(nb::module_& module) {
       .def_prop_ro("trained_length", [](const QueryTemperature& self) { return self.options().trained_length; })
       .def_prop_ro("offset", [](const QueryTemperature& self) { return self.options().offset; })
       .def_prop_ro("logarithmic", [](const QueryTemperature& self) { return self.options().logarithmic; })
-      .def("factors", temperature_factors, "positions"_a, "One factor a position.");
+      .def("factors", temperature_factors, "positions"_a, "One factor per position.");
   add_value_methods(temperature, {"beta", "trained_length", "offset", "logarithmic"});
 
   module.def("positions_from_mask", number_tokens, "mask"_a, "first"_a = MaskOptions().first,

@@ -61,7 +61,7 @@ class Array {
   // These raise if the array is of another kind.
   [[nodiscard]] ElementType element_type() const;
   void require_contiguous_channels() const;
-  [[nodiscard]] detail::View matrix() const;  // [rows, width], as one head a token.
+  [[nodiscard]] detail::View matrix() const;  // [rows, width], as one head per token.
   [[nodiscard]] std::span<float> floats() const;
 
  private:

@@ -196,7 +196,7 @@ void bind_layer(nb::module_& module, nb::class_<Rope>& rope) {
       "Arrays are [tokens, heads, dim] or [batch, tokens, heads, dim]; with heads_first, heads come before tokens,\n"
       "and with head_dim, the last two axes may be one. q and k are rotated in place, and v is only read. Each has\n"
       "a norm, a factor and float32 token_factors, and an `out` that takes its result in place of it. Token t of k\n"
-      "and v is stored in slots[t] of its cache, unless that is negative; cache_only spares k's write in place. A\n"
+      "and v is stored in slots[t] of its cache, unless that is negative; cache_only leaves k as it was. A\n"
       "scale is for a cache or an `out` in fp8. For q alone, the prefix of norm and the factors may be left out.\n"
       "If it raises, nothing was written.");
   module.def(

@@ -6,7 +6,6 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   // PyTorch keeps its operators, and the Ropes that they have used, until after this module is gone.
   nb::set_leak_warnings(false);
   module.def("instruction_set", posenc::instruction_set, "The kernels that this CPU runs, such as 'avx2' or 'neon'.");
-  module.def("_as_method", [](nb::handle function) { return nb::steal(PyInstanceMethod_New(function.ptr())); });
   // A class comes before any that has one of it as a default.
   bind_scaling(module);
   bind_cache(module);

@@ -1,5 +1,7 @@
 #include "positions.hpp"
 
+#include "tensor.hpp"
+
 namespace posenc::python {
 namespace {
 
@@ -30,7 +32,7 @@ nb::object as_array(const char* name, nb::handle object) {
     for (const nb::handle item : array.attr("flat")) numbers = numbers && PyNumber_Check(item.ptr()) != 0;
   }
   if (!numbers) {
-    bad_type("{} is {}; it must be a range, a list or an array of numbers, one a token", name,
+    bad_type("{} is {}; it must be a range, a list or an array of numbers, one per token", name,
              nb::module_::import_("reprlib").attr("repr")(object));
   }
   // NumPy keeps an integer past 64 bits as an object. As a double, it is refused for its size.
@@ -46,7 +48,7 @@ void PositionRows::read(nb::handle object, Device* device) {
     return;
   }
   const Array& array = array_.emplace(name_, as_array(name_, object), Access::numbers, device);
-  if (array.ndim() == 0) bad_type("{} is one number; it must be a list or an array, with one a token", name_);
+  if (array.ndim() == 0) bad_type("{} is one number; it must be a list or an array, with one per token", name_);
   if (!is_borrowable(array)) {
     // A uint64 could wrap round to a valid int64, but stays too large as a double.
     const bool real = array.holds(Code::Float, 64) || array.holds(Code::UInt, 64);
@@ -180,6 +182,10 @@ detail::IndexArray PositionRows::all_slots() const {
 std::optional<double> one_delta(nb::handle deltas) {
   const bool is_number = PyLong_Check(deltas.ptr()) || PyFloat_Check(deltas.ptr());
   if (!is_number && !nb::getattr(deltas, "ndim", nb::none()).equal(nb::int_(0))) return {};
+  if (!is_number && is_tensor(deltas) && !nb::cast<bool>(deltas.attr("is_cpu"))) {
+    bad_value(
+        "deltas is one value on a GPU, and reading it would wait for the device; give a number, or one per token");
+  }
   return PositionRows("deltas", nb::make_tuple(deltas)).positions().at(0);
 }
 

@@ -100,7 +100,7 @@ void bind_alibi(nb::module_& module) {
           [](const Described<Alibi>& self) {
             return to_numpy(std::vector(self.slopes().begin(), self.slopes().end()), {std::ssize(self.slopes())});
           },
-          nb::rv_policy::reference, "One a head of this shard, times scale / factor.");
+          nb::rv_policy::reference, "One per head of this shard, times scale / factor.");
   bind_add(alibi);
 }
 

@@ -142,7 +142,7 @@ void bind_rope(nb::module_& module) {
             return checked(Rope::from_frequencies(frequencies, {pairing, placement}, axes.value_or(Axes())));
           },
           "frequencies"_a, "pairing"_a = defaults.layout.pairing, "placement"_a = defaults.layout.placement,
-          "axes"_a = nb::none(), "From your own frequencies, one a pair.")
+          "axes"_a = nb::none(), "From your own frequencies, one per pair.")
       .def_static("none", &Rope::none, "NoPE: a Rope of dim 0, which rotates nothing.")
       .def_prop_ro("dim", &Rope::dim, "The rotated channels of a head.")
       .def_prop_ro("base", base_of, "The base before scaling; None if it was made from a list of frequencies.")

@@ -83,7 +83,7 @@ void bind_policies(nb::module_& module) {
          POSENC_FIELD(LongRope, factor), POSENC_FIELD(LongRope, trained_length), POSENC_FIELD(LongRope, short_factors),
          POSENC_FIELD(LongRope, long_factors), POSENC_FIELD(LongRope, short_magnitude),
          POSENC_FIELD(LongRope, long_magnitude));
-  policy(module, "Divisors", "One divisor a pair: w_i / factors[i].", POSENC_FIELD(Divisors, factors));
+  policy(module, "Divisors", "One divisor per pair: w_i / factors[i].", POSENC_FIELD(Divisors, factors));
   policy(module, "Proportional", "The first floor(share * dim / 2) pairs keep w_i, and the rest stand still.",
          POSENC_FIELD(Proportional, share));
   policy(module, "Magnitude", "Multiplies the magnitude, and leaves the frequencies alone.",

@@ -15,8 +15,8 @@ namespace {
 using posenc::Band;
 using posenc::PairBand;
 using words::count;
-using words::counted;
 using words::number;
+using words::quantity;
 using words::ranges;
 
 std::string between(double least, double most) {
@@ -42,9 +42,9 @@ void explain_added(std::ostream& out, const std::string& title, const posenc::Ad
 void explain_windows(std::ostream& out, const ModelPositions& model) {
   const bool is_recorded = model.trained_length != model.configured_length;
   out << "\nWindows\n";
-  row(out, "trained") << counted(model.trained_length, "token")
+  row(out, "trained") << quantity(model.trained_length, "token")
                       << (is_recorded ? " (before any extension)\n" : " (assumed: the file records no other window)\n");
-  row(out, "configured") << counted(model.configured_length, "token") << '\n';
+  row(out, "configured") << quantity(model.configured_length, "token") << '\n';
   out << "  A window is a setting, not a measure of quality.\n";
   const auto is_linear = [](const LayerPositions& layer) { return layer.scaling == "linear"; };
   if (!is_recorded && std::ranges::any_of(model.layers, is_linear)) {
@@ -84,7 +84,7 @@ std::string heads_of(const LayerPositions& layer) {
   if (!layer.attention.ok()) return "not given: " + layer.attention.message();
   const posenc::Attention& own = layer.attention.value();
   std::string text = count(own.q_heads) + " for Q, " + count(own.kv_heads) + " for K and V";
-  if (own.v_head_dim != layer.head_dim) text += "; V has " + counted(own.v_head_dim, "channel");
+  if (own.v_head_dim != layer.head_dim) text += "; V has " + quantity(own.v_head_dim, "channel");
   if (own.kv_lora_rank > 0) text += "; MLA, with a latent of " + count(own.kv_lora_rank) + " for K and V";
   if (own.q_lora_rank > 0) text += " and of " + count(own.q_lora_rank) + " for Q";
   return text + (own.shares_cache_of ? "; reads the cache of layer " + std::to_string(*own.shares_cache_of) : "");
@@ -152,7 +152,7 @@ void explain_band(std::ostream& out, const std::vector<PairBand>& pairs, Band ba
     stretches.push_back(pairs[index].stretch);
   }
   if (indices.empty() && band == Band::still) return;
-  row(out, std::string("  ") + band_name(band)) << counted(std::ssize(indices), "pair");
+  row(out, std::string("  ") + band_name(band)) << quantity(std::ssize(indices), "pair");
   if (!indices.empty()) out << " (" << ranges(indices) << ")";
   if (!indices.empty() && band != Band::still) {
     out << ", wavelength " << between(std::ranges::min(wavelengths), std::ranges::max(wavelengths)) << " tokens";
@@ -170,13 +170,13 @@ void explain_angles(std::ostream& out, const ModelPositions& model, const std::v
     if (pairs[index].reaches_unseen_angles) beyond.push_back(static_cast<std::int64_t>(index));
   }
   const bool is_recorded = model.trained_length != model.configured_length;
-  const std::string window = counted(model.trained_length, "token");
+  const std::string window = quantity(model.trained_length, "token");
   const auto is_shrunk = [](const PairBand& pair) { return pair.band != Band::still && pair.stretch < 1; };
   row(out, "  new angles");
   if (reach > 0 && reach <= model.trained_length && std::ranges::none_of(pairs, is_shrunk)) {
-    out << "none: at any length, these layers attend within " << counted(reach, "token") << '\n';
+    out << "none: at any length, these layers attend within " << quantity(reach, "token") << '\n';
   } else if (!beyond.empty()) {
-    out << counted(std::ssize(beyond), "pair") << " (" << ranges(beyond) << ") beyond those of " << window
+    out << quantity(std::ssize(beyond), "pair") << " (" << ranges(beyond) << ") beyond those of " << window
         << " unscaled\n";
     if (is_recorded && length <= model.configured_length) {
       row(out, "") << "(the file cannot tell whether the model was trained further, at this length)\n";
@@ -244,7 +244,7 @@ void explain_tower(std::ostream& out, const posenc::VisionTower& tower) {
   }
   if (tower.table) row(out, "learned table") << words::describe(*tower.table) << '\n';
   if (tower.axis_table_rows > 0) {
-    row(out, "learned tables") << "one for each axis, of " << counted(tower.axis_table_rows, "row") << '\n';
+    row(out, "learned tables") << "one for each axis, of " << quantity(tower.axis_table_rows, "row") << '\n';
   }
 }
 
@@ -253,7 +253,7 @@ void explain_tower(std::ostream& out, const posenc::VisionTower& tower) {
 Result<std::string> explain(const ModelPositions& model, const Selection& selection) {
   std::ostringstream out;
   out << printable(model.family) << ", "
-      << (model.layers.empty() ? "a vision tower alone" : counted(std::ssize(model.layers), "layer")) << '\n';
+      << (model.layers.empty() ? "a vision tower alone" : quantity(std::ssize(model.layers), "layer")) << '\n';
   if (!model.layers.empty()) explain_windows(out, model);
   if (model.encoder) explain_added(out, "Encoder", *model.encoder);
   explain_added(out, model.encoder ? "Decoder" : "Encoding", model.added);
@@ -269,7 +269,8 @@ Result<std::string> explain(const ModelPositions& model, const Selection& select
   if (!model.warnings.empty()) out << '\n';
   for (const std::string& warning : model.warnings) out << "warning: " << printable(warning) << '\n';
   if (!model.doubts.empty()) {
-    out << "posenc has " << counted(std::ssize(model.doubts), "doubt") << " about this file, so --strict refuses it.\n";
+    out << "posenc has " << quantity(std::ssize(model.doubts), "doubt")
+        << " about this file, so --strict refuses it.\n";
   }
   return out.str();
 }

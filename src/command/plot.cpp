@@ -188,7 +188,7 @@ std::optional<Error> add_model(Chart& chart, const NamedModel& named, const Sele
     const std::string name = named.name + (is_whole_model ? "" : ", " + words::listed("layer", kind));
     std::string label = name + ": ";
     label += rotates(kind) ? settings_of(layer) : "no rotation";
-    if (layer.rope.depends_on_length()) label += ", at " + words::counted(length, "token");
+    if (layer.rope.depends_on_length()) label += ", at " + words::quantity(length, "token");
     chart.series.push_back({label, pairs.value(), model.trained_length, length});
     chart.series.push_back(baseline_of(chart.series.back(), name, layer));
     chart.pairs = std::max(chart.pairs, pairs.value().size());

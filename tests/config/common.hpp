@@ -25,7 +25,7 @@ inline json load_json(const std::filesystem::path& path) { return json::parse(st
 
 inline json recorded_case(const std::string& name) { return load_json(recorded_models / "cases" / (name + ".json")); }
 
-// The runs of sweep.json that are refused. docs/models.md gives the reasons.
+// The runs of sweep.json that are refused.
 inline const std::set<std::string> refused_runs = {
     "cohere2_moe dynamic",    "cohere2_moe mscale",  "cohere2_moe own0",         "cohere2_moe saved_own0",
     "deepseek_ocr2 head_dim", "dory partial",        "gemma3_text parameters",   "gpt_neox head_dim",

@@ -1,4 +1,4 @@
-// The tables of families are sound, and docs/families.md is what they and the recorded sweeps say.
+// The tables of families are consistent, and docs/families.md is what they and the recorded sweeps say.
 #include <cstddef>
 #include <fstream>
 #include <map>
@@ -11,6 +11,9 @@
 
 #include "common.hpp"
 #include "gguf/architecture_names.hpp"
+#include "posenc/models/config/refusal_table.hpp"
+#include "posenc/models/config/rule_table.hpp"
+#include "posenc/models/families/wrappers.hpp"
 
 namespace posenc::testing {
 namespace {
@@ -159,7 +162,7 @@ std::string read_model_types() {
 
 std::string families_page() {
   std::string text = "# Model families\n" + paragraph(R"(Every model type and GGUF architecture that posenc reads, or
-      refuses by name. [Reading models](models.md#families) says how they are checked. This page is generated from the
+      refuses by name. [Checks](checks.md#readers) says how they are checked. This page is generated from the
       readers' tables by `tests/config/families_page_test.cpp`, which fails if it is out of date.)");
   text += "\n## config.json and params.json\n" + read_model_types();
   text += "\n### Refused\n\n| Reason | Model types |\n|---|---|\n";

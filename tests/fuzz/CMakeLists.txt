@@ -8,8 +8,10 @@ function(add_fuzzer name)
 endfunction()
 
 add_fuzzer(geometry)
-add_fuzzer(cache)
-target_compile_options(cache_fuzzer PRIVATE -O0)  # Optimising every instrumented kernel takes minutes.
+foreach(name IN ITEMS cache layer)
+  add_fuzzer(${name})
+  target_compile_options(${name}_fuzzer PRIVATE -O0)  # Optimising every instrumented kernel takes minutes.
+endforeach()
 add_fuzzer(config nlohmann_json::nlohmann_json)
 add_fuzzer(prompt)
 add_fuzzer(gguf posenc_test_support)

@@ -54,7 +54,7 @@ class Geometry {
     return cache.dim * bytes_of_32[static_cast<int>(cache.format)] / 32 + (scale_follows ? 4 : 0);
   }
 
-  [[nodiscard]] bool is_sound() const {
+  [[nodiscard]] bool is_valid() const {
     const bool blocks = cache.format >= Format::q8_0;
     const std::int64_t used = (cache.page_size * cache.heads - 1) * row_stride() + row_bytes();
     if ((blocks && cache.dim % 32 != 0) || row_stride() < row_bytes() || page_bytes() < used) return false;
@@ -63,7 +63,7 @@ class Geometry {
            cache.dim % cache.channel_group == 0 && (cache.format != Format::i8 || !token_scales.empty());
   }
 
-  // Of a sound cache, in the buffer.
+  // Of a valid cache, in the buffer.
   [[nodiscard]] std::size_t place(std::int64_t slot, std::int64_t head, std::int64_t byte) const {
     const std::int64_t page = start + slot / cache.page_size * page_bytes();
     const std::int64_t offset = slot % cache.page_size;
@@ -114,11 +114,11 @@ class Store {
 
     // No longer than the two, so that ASan sees an overrun.
     const std::size_t end =
-        geometry_.is_sound()
+        geometry_.is_valid()
             ? geometry_.place(geometry_.slot_count() - 1, cache_.heads - 1, geometry_.row_bytes() - 1) + 1
             : as_index(geometry_.start);
     const posenc::Result<std::int64_t> size = posenc::cache_bytes(cache_);
-    require(size.ok() == geometry_.is_sound() && (!size.ok() || as_index(geometry_.start + size.value()) == end));
+    require(size.ok() == geometry_.is_valid() && (!size.ok() || as_index(geometry_.start + size.value()) == end));
     bytes_.assign(std::max(end, source_start_ + floats_.size() * sizeof(float)), 0x35);
     std::memcpy(&bytes_[source_start_], floats_.data(), floats_.size() * sizeof(float));
     cache_.data = bytes_.data() + geometry_.start;
@@ -128,12 +128,12 @@ class Store {
     const posenc::Shape shape{std::ssize(slots_), cache_.heads, cache_.dim};
     const posenc::Heads<float> source(reinterpret_cast<float*>(&bytes_[source_start_]), shape);
     const bool fits = rope.dim() <= cache_.dim;
-    const bool sound = geometry_.is_sound() && fits && std::ranges::max(slots_) < geometry_.slot_count() && !overlaps();
+    const bool valid = geometry_.is_valid() && fits && std::ranges::max(slots_) < geometry_.slot_count() && !overlaps();
     const auto store_all = [&] { return rope.apply_into(posenc::Range{7, shape.tokens}, source, cache_, slots_); };
-    compare(sound, store_all, [&](std::int64_t token, const Cache& alone, const posenc::Heads<float>& head) {
+    compare(valid, store_all, [&](std::int64_t token, const Cache& alone, const posenc::Heads<float>& head) {
       return rope.apply_into(posenc::Range{7 + token, 1}, head, alone, one_slot);
     });
-    if (!sound) return;
+    if (!valid) return;
 
     std::vector<float> loaded = floats_;
     const auto load_all = [&] { return posenc::load(cache_, slots_, posenc::Heads<float>(loaded.data(), shape)); };
@@ -162,13 +162,13 @@ class Store {
   }
 
   template <class All, class Each>
-  void compare(bool sound, const All& all, const Each& each) {
+  void compare(bool valid, const All& all, const Each& each) {
     Memory expected = bytes_;
     std::vector<float> expected_scales = geometry_.token_scales;
     Memory alone(as_index(4 * cache_.dim + 4));
     const Cache own{
         .data = alone.data(), .format = cache_.format, .page_size = 1, .dim = cache_.dim, .scale = cache_.scale};
-    for (std::int64_t row = 0; sound && row < std::ssize(slots_) * cache_.heads; ++row) {
+    for (std::int64_t row = 0; valid && row < std::ssize(slots_) * cache_.heads; ++row) {
       const std::int64_t token = row / cache_.heads;
       const std::int64_t slot = slots_[as_index(token)];
       if (slot < 0) continue;
@@ -176,7 +176,7 @@ class Store {
       require(each(token, own, posenc::Heads<float>(floats_.data() + row * cache_.dim, {1, 1, cache_.dim})).ok());
       geometry_.exchange(true, slot, row % cache_.heads, expected, expected_scales, alone);
     }
-    require(all().ok() == sound);
+    require(all().ok() == valid);
     require(bytes_ == expected && geometry_.token_scales == expected_scales);
   }
 

@@ -69,13 +69,13 @@ void turn_two_views(FuzzedDataProvider& input) {
   Bytes bytes(std::max(q.end(), k.end()));  // No longer than the views, so that ASan sees an overrun.
   for (std::size_t i = 0; i < bytes.size(); ++i) bytes[i] = static_cast<unsigned char>(0x30 + i % 13);  // No NaNs.
   std::vector<bool> taken(bytes.size());
-  const bool sound = q.shape.dim >= rope.dim() && k.shape.dim >= rope.dim() && q.claim(taken) && k.claim(taken);
+  const bool valid = q.shape.dim >= rope.dim() && k.shape.dim >= rope.dim() && q.claim(taken) && k.claim(taken);
   Bytes expected = bytes;
-  if (sound) {
+  if (valid) {
     q.turn_each_alone(rope, positions.first, expected);
     k.turn_each_alone(rope, positions.first, expected);
   }
-  require(rope.apply(positions, q.view(bytes), k.view(bytes)).ok() == sound);
+  require(rope.apply(positions, q.view(bytes), k.view(bytes)).ok() == valid);
   require(bytes == expected);
 }
 

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "posenc/adapters/hugging_face.hpp"
+#include "posenc/models/families/transformers.hpp"
 #include "recordings.hpp"
 
 namespace posenc::testing {

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "posenc/adapters/hugging_face.hpp"
+#include "posenc/models/vision/tower_table.hpp"
 #include "posenc/multimodal/resize_grid.hpp"
 #include "recordings.hpp"
 

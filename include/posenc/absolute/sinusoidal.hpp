@@ -66,7 +66,7 @@ class Sinusoidal {
 
   [[nodiscard]] std::int64_t dim() const noexcept { return plan_->options.dim; }
 
-  /// One a sine, at the pinned length; if none has been given, at the shortest.
+  /// One per sine, at the pinned length; if none has been given, at the shortest.
   [[nodiscard]] const Frequencies& frequencies() const& noexcept { return plan_->frequencies; }
   [[nodiscard]] Frequencies frequencies() const&& { return plan_->frequencies; }
 

@@ -4,7 +4,6 @@
 #include "posenc/adapters/model_diff.hpp"
 #include "posenc/adapters/model_positions.hpp"
 #include "posenc/core/result.hpp"
-#include "posenc/models/diff/models.hpp"
 
 namespace posenc {
 
@@ -16,12 +15,10 @@ namespace posenc {
 /// Fails if a scaling has no valid frequencies at some length. Also fails, naming it, if no difference is found but
 /// something could not be compared: a key that only one file has a doubt about, a rotary stack that only one has, or
 /// a stack that posenc cannot read and whose settings are not the same in both.
-inline Result<ModelDiff> diff(const ModelPositions& a, const ModelPositions& b) {
-  detail::comparison::Models models(a, b);
-  Result<ModelDiff> found = models.compare();
-  if (!found.ok() || !found.value().same() || models.unsettled.empty()) return found;
-  return Error{"no difference was found, but " + models.unsettled + ". To compare the rest, " +
-               detail::words::how_to_ignore};
-}
+Result<ModelDiff> diff(const ModelPositions& a, const ModelPositions& b);
 
 }  // namespace posenc
+
+#ifndef POSENC_COMPILED_READERS
+#include "posenc/models/diff/models.hpp"
+#endif

@@ -59,7 +59,7 @@ auto eigen_heads(Scalar* data, EigenAxis tokens, EigenAxis channels, std::int64_
 
 }  // namespace detail
 
-/// Views a matrix that has a token a row, as heads of `head_dim` channels side by side. The view is of float, Float16
+/// Views a matrix with one token per row, as heads of `head_dim` channels side by side. The view is of float, Float16
 /// or BFloat16, and const if the matrix is. If a row is not contiguous, or head_dim does not divide it, any call that
 /// is given the view fails with that cause.
 template <detail::EigenMemory Matrix>
@@ -68,7 +68,7 @@ auto token_rows(Matrix&& matrix, std::int64_t head_dim) noexcept {
                              head_dim);
 }
 
-/// The same for a matrix that has a token a column.
+/// The same for a matrix with one token per column.
 template <detail::EigenMemory Matrix>
 auto token_columns(Matrix&& matrix, std::int64_t head_dim) noexcept {
   return detail::eigen_heads(matrix.data(), {matrix.cols(), matrix.colStride()}, {matrix.rows(), matrix.rowStride()},

@@ -9,7 +9,6 @@
 #include "posenc/adapters/extended_config.hpp"
 #include "posenc/adapters/read.hpp"
 #include "posenc/core/result.hpp"
-#include "posenc/models/extend/extender.hpp"
 
 namespace posenc {
 
@@ -21,22 +20,14 @@ namespace posenc {
 /// without RoPE, or whose code cannot take the method; and on one that is scaled by another method, unless
 /// a block or a policy replaces that. Also fails on a policy that no config.json can express, such as DynamicYarn, and
 /// on a model with another rotary stack, such as a talker. T5Gemma's encoder is extended as its decoder is.
-inline Result<ExtendedConfig> extend_text(std::string_view text, const ExtendOptions& options) {
-  return detail::extension::extend(text, options);
-}
+Result<ExtendedConfig> extend_text(std::string_view text, const ExtendOptions& options);
 
 /// The same from a config.json or a model's folder. It writes no file. Also fails on a file that cannot be read, and
 /// on GGUF. The message starts with the path.
-inline Result<ExtendedConfig> extend(const std::filesystem::path& path, const ExtendOptions& options) {
-  const Result<std::filesystem::path> gguf_file = detail::gguf::locate(path);
-  if (!gguf_file.ok() || !gguf_file.value().empty()) {
-    return Error{path.string() + ": a GGUF file cannot be extended; extend the config.json that it was converted from"};
-  }
-  const std::filesystem::path file = detail::config_file(path);
-  const Result<std::string> text = detail::read_config_text(file);
-  Result<ExtendedConfig> extended = text.ok() ? extend_text(text.value(), options) : Error{text.message()};
-  if (!extended.ok()) return Error{file.string() + ": " + extended.message()};
-  return extended;
-}
+Result<ExtendedConfig> extend(const std::filesystem::path& path, const ExtendOptions& options);
 
 }  // namespace posenc
+
+#ifndef POSENC_COMPILED_READERS
+#include "posenc/models/extend/extender.hpp"
+#endif

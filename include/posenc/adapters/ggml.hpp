@@ -96,7 +96,7 @@ class RopeOperator {
   RopeOperator& operator=(const RopeOperator&) = delete;
 
   /// A node that holds `input` rotated. `input` is f32, f16 or bf16, with ne = {dim, heads, tokens, batch}.
-  /// `positions` is an i32 vector with one entry a token or, for a Rope with several axes, four such lists end to end.
+  /// `positions` is an i32 vector with one entry per token or, for a Rope with several axes, four such lists in a row.
   /// Fails on other types or shapes, and on a Rope that has not been pinned to a length but needs one.
   POSENC_ISA_TAG Result<ggml_tensor*> apply(ggml_context* context, ggml_tensor* input, ggml_tensor* positions) {
     POSENC_TRY(check_node(context, input, positions));

@@ -7,7 +7,6 @@
 #include "posenc/adapters/model_positions.hpp"
 #include "posenc/adapters/read_options.hpp"
 #include "posenc/core/result.hpp"
-#include "posenc/models/gguf/reader.hpp"
 
 namespace posenc::gguf {
 
@@ -20,9 +19,10 @@ using Options = ReadOptions;
 /// Fails, naming the cause, on an unknown architecture, a missing or invalid key or tensor, a missing part, a truncated
 /// or damaged file, or more than 10,000 layers. A part's header may have 256 MiB, 32,768 keys, as many tensors, 2 MiB
 /// of key names and 8 million strings. The message starts with the path.
-inline Result<ModelPositions> read_file(const std::filesystem::path& path, const Options& options = {}) {
-  if (!options.scaling.empty()) return Error{"gguf::read_file takes no scaling, which is JSON; use posenc::read"};
-  return detail::gguf::read_path(path, options, nullptr);
-}
+Result<ModelPositions> read_file(const std::filesystem::path& path, const Options& options = {});
 
 }  // namespace posenc::gguf
+
+#ifndef POSENC_COMPILED_READERS
+#include "posenc/models/gguf/reader.hpp"
+#endif

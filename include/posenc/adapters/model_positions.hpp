@@ -33,10 +33,10 @@ struct IndexerPositions {
   std::int64_t angles_group = -1;
 };
 
-/// The rest of what a layer does between its projections and its softmax.
+/// A layer's heads, softmax scale and QK-norms: all but RoPE that lies between its projections and its softmax.
 struct Attention {
   std::int64_t q_heads = 0;
-  /// Under MLA, those that the latent expands to.
+  /// The heads of K and of V; under MLA, after the latent is expanded.
   std::int64_t kv_heads = 0;
   std::int64_t v_head_dim = 0;
   /// The whole constant factor on the scores q . k, softmax_scale_factor included. The magnitude is in the Rope.
@@ -136,7 +136,7 @@ struct ModelPositions {
   /// Whether this format's Q and K weights are permuted from the Hugging Face checkpoint's, so that the same model has
   /// the other pairing there: Llama in GGUF, or in Meta's params.json.
   bool permuted_weights = false;
-  /// Of a config.json, but for those that ReadOptions::ignored_keys names.
+  /// The other parts of a config.json that have positions, except those that ReadOptions::ignored_keys names.
   std::vector<OtherStack> other_stacks{};
 
   /// Each token's coordinates, and the position at which decoding goes on. See posenc::prompt_positions.

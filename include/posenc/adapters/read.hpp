@@ -8,8 +8,6 @@
 #include "posenc/adapters/hugging_face.hpp"
 #include "posenc/adapters/model_positions.hpp"
 #include "posenc/core/result.hpp"
-#include "posenc/models/config/rope_from_block.hpp"
-#include "posenc/models/gguf/locate.hpp"
 
 namespace posenc {
 
@@ -19,13 +17,10 @@ namespace posenc {
 ///
 /// Fails as hugging_face::read_file and gguf::read_file do, and on a folder with only GGUF files, of several models.
 /// The message starts with the path.
-inline Result<ModelPositions> read(const std::filesystem::path& path, const ReadOptions& options = {}) {
-  const Result<std::filesystem::path> gguf_file = detail::gguf::locate(path);
-  if (!gguf_file.ok()) return Error{path.string() + ": " + gguf_file.message()};
-  if (gguf_file.value().empty()) {
-    return hugging_face::read_file(path, options);
-  }
-  return detail::gguf::read_path(gguf_file.value(), options, detail::read_given_scaling);
-}
+Result<ModelPositions> read(const std::filesystem::path& path, const ReadOptions& options = {});
 
 }  // namespace posenc
+
+#ifndef POSENC_COMPILED_READERS
+#include "posenc/models/read.hpp"
+#endif

@@ -8,7 +8,7 @@
 
 namespace posenc {
 
-/// The bytes that `cache.data` must point to, from the first page to the end of the last. token_scales is not counted.
+/// The bytes that `cache.data` must point to, from the first page to the end of the last. token_scales is apart.
 /// `cache.data` may still be null. Fails as a call would on this shape.
 inline Result<std::int64_t> cache_bytes(const Cache& cache) {
   detail::CacheView view{};

@@ -7,7 +7,7 @@
 
 namespace posenc {
 
-/// What a call on one view does beside rotating it. A Qkv has the same members for each of its parts.
+/// The norm and the factors of a call on a single view. They mean what they do in a QkvPart.
 struct NormAndScale {
   std::optional<RmsNorm> norm{};
   float factor = 1;                        ///< On every channel, such as 1 / sqrt(dim) for queries. Finite.

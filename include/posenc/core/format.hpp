@@ -15,8 +15,8 @@ enum class Format : std::uint8_t {
   f8_e4m3,  ///< value / scale as PyTorch's float8_e4m3fn: ties to even, saturating at 448.
   f8_e5m2,  ///< value / scale as PyTorch's float8_e5m2: ties to even, saturating at 57,344.
   i8,       ///< value / s, with a float s = max(largest |value| / 127, 1e-6) for each token and head.
-  q8_0,     ///< ggml's blocks of 32 channels in 34 bytes: a float16 scale, and 8 bits a channel.
-  q4_0,     ///< ggml's blocks of 32 channels in 18 bytes: a float16 scale, and 4 bits a channel.
+  q8_0,     ///< ggml's blocks of 32 channels in 34 bytes: a float16 scale, and 8 bits per channel.
+  q4_0,     ///< ggml's blocks of 32 channels in 18 bytes: a float16 scale, and 4 bits per channel.
 };
 
 namespace detail {

@@ -15,7 +15,7 @@ namespace posenc {
 /// As a stride: no gaps on this axis.
 inline constexpr std::int64_t packed = INT64_MIN;
 
-/// Channel c of head h of token t is element t * token_stride + h * head_stride + c. A matrix is one head a token.
+/// Channel c of head h of token t is element t * token_stride + h * head_stride + c. A matrix has one head.
 struct Shape {
   std::int64_t tokens = 0;
   std::int64_t heads = 1;
@@ -68,7 +68,7 @@ class Heads {
     return slice(&detail::View::dim, 1, first, count, "slice_channels went outside the view");
   }
 
-  /// What a call would say of this view alone.
+  /// The error that any call would return for this view; ok() if the view is valid.
   POSENC_ISA_TAG Status check() const noexcept {
     return std::is_const_v<T> ? detail::check_readable("view", view_) : detail::check_writable("view", view_);
   }

@@ -6,7 +6,7 @@
 
 namespace posenc {
 
-/// Positions and shifts lie within ±max_position, both ends included.
+/// Positions and shifts lie within ±max_position, inclusive.
 inline constexpr std::int64_t max_position = std::int64_t{1} << 31;
 
 /// The most channels of a head that RoPE rotates.

@@ -84,8 +84,8 @@ POSENC_ISA_TAG T read_as(const void* address) noexcept {
 ///
 ///     positions                            a span, vector or array of int32_t, int64_t or double
 ///     posenc::Range{.first = p, .count = n}
-///     {time, height, width}                two to four such lists of one type, one an axis
-///     coordinates                          a list of std::array<int32_t, 3> or the like, one a token
+///     {time, height, width}                two to four such lists of one type, one per axis
+///     coordinates                          a list of std::array<int32_t, 3> or the like, one per token
 ///
 /// As with a std::string_view, a temporary list may go to a call, but not into a variable of this type.
 class Positions {
@@ -137,10 +137,10 @@ class Positions {
 
   [[nodiscard]] std::int64_t size() const noexcept { return size_; }
 
-  /// Coordinates a token.
+  /// Coordinates per token.
   [[nodiscard]] std::int64_t axes() const noexcept { return axes_; }
 
-  /// Unchecked. Every valid position is exact in a double.
+  /// One coordinate of a token; the indices are not checked. Every valid position is exact in a double.
   POSENC_ISA_TAG [[nodiscard]] double at(std::int64_t token, std::int64_t axis = 0) const noexcept {
     switch (kind_) {
       case Kind::range:

@@ -54,7 +54,7 @@ class Slots {
 
   [[nodiscard]] std::int64_t size() const noexcept { return list_.size; }
 
-  /// Unchecked.
+  /// The slot of a token; the index is not checked.
   POSENC_ISA_TAG [[nodiscard]] std::int64_t at(std::int64_t token) const noexcept { return list_.at(token); }
 
  private:

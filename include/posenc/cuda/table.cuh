@@ -22,8 +22,8 @@ POSENC_ISA_TAG Status export_table(const Rope& rope, const DevicePositions& posi
   return call.run([&](detail::Plan& plan) { return detail::gpu::add_table(plan, view); });
 }
 
-/// Rope::apply, with the angles of token t taken from row positions[t] of a table in device memory. A position that is
-/// not a row is a bad one. `axes` is as in posenc::look_up; with several, the table may have 256 pairs.
+/// Rope::apply, with the angles of token t taken from row positions[t] of a table in device memory. A position past
+/// the table is an error; see ErrorFlag. `axes` is as in posenc::look_up; with several, up to 256 pairs.
 template <class T, Element E>
 POSENC_ISA_TAG Status rotate(const CosSinTable<T>& table, const DevicePositions& positions, const Layout& layout,
                              const Qkv<E>& qkv, detail::gpu::Stream stream, const ErrorFlag* flag = nullptr,
@@ -41,7 +41,7 @@ POSENC_ISA_TAG Status rotate(const CosSinTable<T>& table, const DevicePositions&
   });
 }
 
-/// The same with a row for each token, in order. Each request of a batch can so have the angles of its own length.
+/// The same with a row for each token, in order. So each request of a batch can have the angles of its own length.
 template <class T, Element E>
 POSENC_ISA_TAG Status rotate(const CosSinTable<T>& rows, const Layout& layout, const Qkv<E>& qkv,
                              detail::gpu::Stream stream, const ErrorFlag* flag = nullptr) noexcept {

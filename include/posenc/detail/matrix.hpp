@@ -18,7 +18,7 @@ inline const std::byte* bytes_of(const float* values) noexcept { return reinterp
 
 inline Status check_one_axis(const char* name, const Positions& positions) noexcept {
   if (positions.axes() == 1) return {};
-  return Status::error("the {} have {} coordinates a token, but this encoding takes 1", name, positions.axes());
+  return Status::error("the {} have {} coordinates per token, but this encoding takes 1", name, positions.axes());
 }
 
 inline Status check_matrix(const char* name, const View& matrix) noexcept {

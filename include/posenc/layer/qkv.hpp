@@ -13,7 +13,7 @@ namespace detail {
 struct DestinationAccess;
 }
 
-/// Where a part's result goes in place of its own heads: a view of any element type, or a Cache with a slot for each
+/// Where a part's result goes instead of its own heads: a view of any element type, or a Cache with a slot for each
 /// token, in order. An fp8 Q is Cache{.data = q8, .format = Format::f8_e4m3, .page_size = tokens, .heads, .dim,
 /// .scale}.
 class Destination {
@@ -42,7 +42,7 @@ struct QkvPart {
   float factor = 1;                        ///< On every channel, such as the softmax scale for Q. Finite.
   std::span<const float> token_factors{};  ///< A further factor for each token, as from QueryTemperature::factors.
   std::optional<Cache> cache{};            ///< Token t is stored in slot cache_slots[t], unless that is negative.
-  bool cache_only = false;                 ///< Spares the write in place.
+  bool cache_only = false;                 ///< Writes only the cache, and leaves `heads` as they were.
   Destination destination{};               ///< Takes the result, and leaves `heads` as they were.
 };
 

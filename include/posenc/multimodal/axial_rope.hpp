@@ -14,7 +14,7 @@ namespace posenc {
 
 /// One axis of axial RoPE. Its pair i has the frequency base^(-2i/dim) before scaling, whatever the other axes have.
 struct RopeAxis {
-  std::int64_t dim = 0;  ///< Channels, two a pair: an entry of diffusers' axes_dims_rope.
+  std::int64_t dim = 0;  ///< Channels, two per pair: an entry of diffusers' axes_dims_rope.
   double base = 10000;
   Scaling scaling{};
 };

@@ -23,7 +23,7 @@ class Coordinates {
   /// No tokens.
   Coordinates() = default;
 
-  /// Coordinates a token: 1, 2 for (row, column), or 3 for (time, height, width).
+  /// Coordinates per token: 1, 2 for (row, column), or 3 for (time, height, width).
   POSENC_ISA_TAG [[nodiscard]] std::int64_t axes() const noexcept { return axes_; }
   POSENC_ISA_TAG [[nodiscard]] std::int64_t tokens() const noexcept { return std::ssize(values_) / axes_; }
 
@@ -31,7 +31,7 @@ class Coordinates {
   [[nodiscard]] const std::vector<double>& values() const& noexcept { return values_; }
   [[nodiscard]] std::vector<double> values() const&& { return values_; }
 
-  /// Unchecked.
+  /// One coordinate of a token; the indices are not checked.
   POSENC_ISA_TAG [[nodiscard]] double at(std::int64_t token, std::int64_t axis = 0) const noexcept {
     return values_[detail::to_size(axis * tokens() + token)];
   }

@@ -46,7 +46,7 @@ struct PromptRule {
   double positions_per_second = 1;  ///< tokens_per_second or position_id_per_seconds, in the styles with seconds.
   double seconds_per_chunk = 2;     ///< In qwen2_5_omni.
 
-  /// Coordinates a token.
+  /// Coordinates per token.
   POSENC_ISA_TAG [[nodiscard]] constexpr std::int64_t axes() const noexcept {
     return style == PromptStyle::consecutive ? 1 : 3;
   }

@@ -50,7 +50,7 @@ class Alibi {
   Alibi(const Alibi&) = default;
   Alibi& operator=(const Alibi&) = default;
 
-  /// One a head of this shard, times scale / factor: what a fused attention kernel takes. A temporary gives a copy.
+  /// One per head of this shard, times scale / factor: what a fused attention kernel takes. A temporary gives a copy.
   [[nodiscard]] std::span<const float> slopes() const& noexcept { return slopes_; }
   [[nodiscard]] std::vector<float> slopes() const&& { return slopes_; }
 

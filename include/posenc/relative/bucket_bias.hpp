@@ -32,7 +32,7 @@ class BucketBias {
     if (table.tokens() != options.buckets) {
       return Status::error("table has {} rows, but buckets is {}", table.tokens(), options.buckets);
     }
-    POSENC_TRY(detail::check_between("the table's dim, a channel a head,", table.dim(), 1, detail::max_bias_heads));
+    POSENC_TRY(detail::check_between("the table's dim, one channel per head,", table.dim(), 1, detail::max_bias_heads));
     if (table.dim() * options.max_distance > max_values) {
       return Status::error("max_distance is {} and the table has {} heads; their product must be at most 2^22",
                            options.max_distance, table.dim());

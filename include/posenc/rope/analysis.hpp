@@ -22,7 +22,7 @@ enum class Band : std::uint8_t {
 
 struct PairBand {
   Band band = Band::kept;
-  double trained_wavelength = 0;  ///< Tokens a turn, 2π / |frequency|, before scaling.
+  double trained_wavelength = 0;  ///< Tokens per turn, 2π / |frequency|, before scaling.
   double wavelength = 0;          ///< The same after scaling.
   double stretch = 0;             ///< wavelength / trained_wavelength.
   /// It made less than one turn over the trained length, and goes further than that over the sequence's length.
@@ -39,7 +39,7 @@ struct BandOptions {
   double base_ratio = 1;
 };
 
-/// One entry a pair; none for Rope::none(). Fails on a length below 1, a negative factor, or a base_ratio that is not
+/// One entry per pair; none for Rope::none(). Fails on a length below 1, a negative factor, or a base_ratio that is not
 /// above 0.
 template <class = void>  // So that a file that never calls it does not compile it.
 Result<std::vector<PairBand>> analyze_bands(const Rope& rope, const BandOptions& options) {

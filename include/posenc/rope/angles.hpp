@@ -24,7 +24,7 @@ class AnglesView {
  public:
   [[nodiscard]] std::int64_t tokens() const noexcept { return tokens_; }
 
-  /// Rotated channels, two a pair.
+  /// Rotated channels, two per pair.
   [[nodiscard]] std::int64_t dim() const noexcept { return 2 * pairs_; }
 
   /// magnitude * cos(angle) for each pair of a token; empty if there is no such token.

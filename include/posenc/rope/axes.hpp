@@ -15,7 +15,7 @@ namespace posenc {
 /// Gives a token several coordinates, such as time, height and width: pair i rotates by coordinate axis_of_pair[i].
 /// By default there is one. Positions with a single coordinate are always accepted, and stand for it on every axis.
 struct Axes {
-  std::int64_t count = 1;                         ///< Coordinates a token, up to four.
+  std::int64_t count = 1;                         ///< Coordinates per token, up to four.
   std::vector<std::int64_t> axis_of_pair{};       ///< May be empty if there is one axis.
   std::vector<std::int64_t> frequency_of_pair{};  ///< Pair i takes the frequency of this pair; if empty, its own.
 

@@ -21,7 +21,7 @@ struct QueryTemperatureOptions {
 
 /// The factor on a whole query at position p: 1 + beta * ln(1 + floor((p + offset) / trained_length)).
 /// If `logarithmic`, it is 1 up to trained_length, and then 1 + beta * (ln(p + offset) / ln(trained_length) - 1).
-/// Give its factors to a rotation as NormAndScale::token_factors, or fold them into each query's softmax scale.
+/// Give its factors to the fused call as Q's token_factors, or fold them into each query's softmax scale.
 class QueryTemperature {
  public:
   /// For a layer without one: every factor is 1.
@@ -41,7 +41,7 @@ class QueryTemperature {
 
   [[nodiscard]] QueryTemperatureOptions options() const noexcept { return options_; }
 
-  /// Writes one factor a position. Fails if the counts differ, or if p + offset is negative and beta is not 0.
+  /// Writes one factor per position. Fails if the counts differ, or if p + offset is negative and beta is not 0.
   POSENC_ISA_TAG Status factors(const Positions& positions, std::span<float> factors) const noexcept {
     POSENC_TRY(positions.check());
     if (positions.size() != std::ssize(factors)) {
@@ -52,7 +52,7 @@ class QueryTemperature {
       return {};
     }
     if (positions.axes() != 1) {
-      return Status::error("a query temperature takes one coordinate a token, not {}", positions.axes());
+      return Status::error("a query temperature takes one coordinate per token, not {}", positions.axes());
     }
     for (std::int64_t token = 0; token < positions.size(); ++token) {
       if (whole_position(positions, token) < 0) {

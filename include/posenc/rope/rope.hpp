@@ -79,11 +79,11 @@ class Rope {
   [[nodiscard]] bool depends_on_length() const noexcept { return plan_->scaling.depends_on_length(); }
 
   /// This Rope, pinned to a sequence of `length` tokens (its last position + 1). One that depends on the length must
-  /// be pinned before use, and then refuses positions that only a length with another mapping has. Any other is just
+  /// be pinned before use, and then refuses positions that would need other frequencies. Any other Rope is just
   /// copied, so generic code always calls this. It allocates, and can re-pin.
   [[nodiscard]] Result<Rope> for_length(std::int64_t length) const;
 
-  /// The least length above `length` that has another mapping; nothing if there is none.
+  /// The least length above `length` that has other frequencies or another magnitude; nothing if there is none.
   POSENC_ISA_TAG [[nodiscard]] std::optional<std::int64_t> next_change(std::int64_t length) const noexcept {
     return plan_->scaling.next_change(length);
   }
@@ -258,9 +258,13 @@ inline Result<Rope> Rope::from_trained(const RopeOptions& options, std::vector<d
   POSENC_TRY(detail::check_layout(options.layout));
   POSENC_TRY(detail::check_axes(options.axes, options.dim / 2));
   const std::vector<std::int64_t>& axes = options.axes.axis_of_pair;
-  detail::RopePlan plan{{options.scaling, std::move(trained), options.base, options.axes.frequency_of_pair},
-                        options.layout,
-                        options.axes};
+  detail::RopePlan plan;
+  plan.scaling = options.scaling;
+  plan.trained = std::move(trained);
+  plan.base = options.base;
+  plan.frequency_of_pair = options.axes.frequency_of_pair;
+  plan.layout = options.layout;
+  plan.axes = options.axes;
   plan.axis_of_pair.resize(axes.size());
   for (std::size_t pair = 0; pair < axes.size(); ++pair)
     plan.axis_of_pair[pair] = static_cast<std::uint32_t>(axes[pair]);

@@ -16,8 +16,8 @@
 
 namespace posenc {
 
-/// A borrowed table of magnitude * cos and magnitude * sin. Each view has a token a row, one head, and a channel a
-/// pair. `T` is const for a table that is only read.
+/// A borrowed table of magnitude * cos and magnitude * sin. Each view is [rows, 1, pairs]: its tokens are the rows.
+/// `T` is const for a table that is only read.
 template <detail::ReadableElement T>
 struct CosSinTable {
   Heads<T> cos{};

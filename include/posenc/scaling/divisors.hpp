@@ -28,7 +28,7 @@ inline Status check_divisors(const char* field, std::span<const double> divisors
 
 }  // namespace detail
 
-/// One divisor a pair: w_i / factors[i]. GGUF files store Llama 3 scaling this way.
+/// One divisor per pair: w_i / factors[i]. GGUF files store Llama 3 scaling this way.
 struct Divisors {
   std::vector<double> factors{};
 

@@ -11,7 +11,7 @@
 
 namespace posenc {
 
-/// What scaling comes to. A token at position p rotates pair i by p * values[i] radians, and multiplies it by the
+/// The result of a scaling. A token at position p rotates pair i by p * values[i] radians, and multiplies it by the
 /// magnitude. Values may be zero, negative or unsorted, up to ±2^20; the magnitude lies from 1e-18 to 1e18.
 struct Frequencies {
   std::vector<double> values{};

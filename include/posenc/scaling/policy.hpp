@@ -10,11 +10,11 @@
 
 namespace posenc {
 
-/// The model as it was trained: what a policy judges by, whatever it is combined with.
+/// The frequencies that the model was trained with. Each policy of a product sees these, not the other's result.
 struct Spectrum {
-  std::span<const double> frequencies{};  ///< w_i = base^(-2i/dim), in radians a token.
+  std::span<const double> frequencies{};  ///< w_i = base^(-2i/dim), in radians per token.
   double base = 0;
-  std::int64_t dim = 0;  ///< Rotated channels, two a pair.
+  std::int64_t dim = 0;  ///< Rotated channels, two per pair.
 
   [[nodiscard]] std::int64_t pairs() const noexcept { return std::ssize(frequencies); }
   [[nodiscard]] double frequency(std::int64_t pair) const noexcept { return frequencies[detail::to_size(pair)]; }

@@ -109,7 +109,7 @@ class Scaling {
     return depends;
   }
 
-  /// The least length above `length` that has another mapping; nothing if there is none.
+  /// The least length above `length` that has other frequencies or another magnitude; nothing if there is none.
   POSENC_ISA_TAG [[nodiscard]] std::optional<std::int64_t> next_change(std::int64_t length) const noexcept {
     // Lengths run from 1, the same mapping as 0, to a limit that keeps a policy's `length + 1` from overflowing.
     if (length >= detail::max_length) return std::nullopt;

@@ -38,3 +38,9 @@
 #else
 #define POSENC_BORROWED
 #endif
+
+// On the definitions of the readers' public functions. posenc's own programs compile those once, in src/readers, and
+// define POSENC_COMPILED_READERS so that the headers only declare them.
+#ifndef POSENC_READER
+#define POSENC_READER inline
+#endif

@@ -106,7 +106,7 @@ inline Status check_table_rows(const TableView& table, std::span<const IndexArra
   POSENC_TRY(table.check());
   if (table.cos.type != table.sin.type) return Status::error("table.cos and table.sin differ in their element type");
   if (rows.size() != 1 && std::ssize(rows) != axes.count) {
-    return Status::error("the positions have {} coordinates a token, but the table's axes have {}", rows.size(),
+    return Status::error("the positions have {} coordinates per token, but the table's axes have {}", rows.size(),
                          axes.count);
   }
   POSENC_TRY(check_axes(axes, table.cos.dim));
@@ -129,7 +129,7 @@ inline bool needs_pages(const CacheView& memory) noexcept {
 
 inline Status check_place(const detail::Place& place) noexcept {
   const CacheView& memory = place.memory;
-  if (!is_float(memory.format) && !is_fp8(memory.format)) {
+  if (!is_float(memory.format) && memory.format != Format::f8_e4m3 && memory.format != Format::f8_e5m2) {
     return Status::error("{} has the format {}; on a GPU it must be f32, f16, bf16, f8_e4m3 or f8_e5m2", place.name,
                          name_of(memory.format));
   }

@@ -29,9 +29,9 @@ struct WeightRuns {
   }
 };
 
-// Of the values or their squares. A thread that is not `counted` adds nothing.
+// Of the values or their squares. A thread that is not `in_norm` adds nothing.
 template <u32 width, bool squares>
-POSENC_DEVICE float sum_of_head(const float* values, bool counted, u32 lanes) noexcept {
+POSENC_DEVICE float sum_of_head(const float* values, bool in_norm, u32 lanes) noexcept {
   float sums[width];
   POSENC_DEVICE_UNROLL
   for (u32 i = 0; i < width; ++i) {
@@ -43,19 +43,19 @@ POSENC_DEVICE float sum_of_head(const float* values, bool counted, u32 lanes) no
     POSENC_DEVICE_UNROLL
     for (u32 i = 0; i < width; i += 2 * step) sums[i] = Math::add(sums[i], sums[i + step]);
   }
-  return sum_over_lanes(counted ? sums[0] : 0, lanes);
+  return sum_over_lanes(in_norm ? sums[0] : 0, lanes);
 }
 
 template <u32 width>
 POSENC_DEVICE void normalise_runs(const PartJob& part, const PartShape& shape, const WeightRuns<width>& weight_runs,
-                                  u32 head, const Couple& couple, bool counted, u32 lanes, float* values) noexcept {
+                                  u32 head, const Couple& couple, bool in_norm, u32 lanes, float* values) noexcept {
   if (shape.norm == NormStep::layer) {
-    const float mean = Math::multiply(sum_of_head<width, false>(values, counted, lanes), part.inverse_count);
+    const float mean = Math::multiply(sum_of_head<width, false>(values, in_norm, lanes), part.inverse_count);
     POSENC_DEVICE_UNROLL
-    for (u32 i = 0; i < 2 * width; ++i) values[i] = counted ? Math::add(values[i], Math::negate(mean)) : values[i];
+    for (u32 i = 0; i < 2 * width; ++i) values[i] = in_norm ? Math::add(values[i], Math::negate(mean)) : values[i];
   }
-  const float gain = norm_gain(part, sum_of_head<width, true>(values, counted, lanes));
-  if (!counted) return;
+  const float gain = norm_gain(part, sum_of_head<width, true>(values, in_norm, lanes));
+  if (!in_norm) return;
   POSENC_DEVICE_UNROLL
   for (u32 i = 0; i < 2 * width; ++i) values[i] = Math::multiply(values[i], gain);
 

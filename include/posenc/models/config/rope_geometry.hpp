@@ -38,10 +38,10 @@ class RopeGeometry {
     }
     if (is_proportional()) return whole_width();
     if (model_.family.share > 0) return width_by_share();
-    const Setting counted = model_[model_.family.keys.rotated];
-    if (counted.given() || model_.family.rotated > 0) {
-      if (counted.is_null()) counted.fail("it must be the number of rotated channels");
-      return checked_width(counted.integer(2, max_rotary_dim).value_or(model_.family.rotated), counted);
+    const Setting channels_key = model_[model_.family.keys.rotated];
+    if (channels_key.given() || model_.family.rotated > 0) {
+      if (channels_key.is_null()) channels_key.fail("it must be the number of rotated channels");
+      return checked_width(channels_key.integer(2, max_rotary_dim).value_or(model_.family.rotated), channels_key);
     }
     const std::int64_t whole = whole_width();
     const Setting share = keys_["partial_rotary_factor"].or_else(model_["partial_rotary_factor"]);
@@ -145,10 +145,10 @@ class RopeGeometry {
     const double usual = model_.family.share;
     const Setting inner = keys_["partial_rotary_factor"];
     const Setting share = inner.or_else(found_.outer_share);
-    const Setting counted = model_[model_.family.keys.rotated];
+    const Setting channels_key = model_[model_.family.keys.rotated];
     found_.outer_share.yield_to(inner);
-    if (!share.given() && counted.given())
-      return checked_width(counted.integer(2, max_rotary_dim).value_or(2), counted);
+    if (!share.given() && channels_key.given())
+      return checked_width(channels_key.integer(2, max_rotary_dim).value_or(2), channels_key);
     if (!share.given() && found_.block.origin == Origin::file_by_type) {
       // Transformers takes the outer or the default share here for some scalings and not for others.
       if (model_["partial_rotary_factor"].share().value_or(is_scaled(found_.block) ? 1 : usual) != usual) {
@@ -156,8 +156,8 @@ class RopeGeometry {
       }
     }
     const std::int64_t width = width_of(share.share().value_or(usual));
-    if (counted.given() && !counted.equals(Json(width))) {
-      counted.doubt("posenc follows the share instead, and " + share.described());
+    if (channels_key.given() && !channels_key.equals(Json(width))) {
+      channels_key.doubt("posenc follows the share instead, and " + share.described());
     }
     return checked_width(width, share.or_else(head_setting()));
   }

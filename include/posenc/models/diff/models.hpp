@@ -215,3 +215,15 @@ class Models {
 // NOLINTEND(misc-no-recursion)
 
 }  // namespace posenc::detail::comparison
+
+namespace posenc {
+
+POSENC_READER Result<ModelDiff> diff(const ModelPositions& a, const ModelPositions& b) {
+  detail::comparison::Models models(a, b);
+  Result<ModelDiff> found = models.compare();
+  if (!found.ok() || !found.value().same() || models.unsettled.empty()) return found;
+  return Error{"no difference was found, but " + models.unsettled + ". To compare the rest, " +
+               detail::words::how_to_ignore};
+}
+
+}  // namespace posenc

@@ -14,7 +14,7 @@ inline std::string number(double value) { return grouped_number(value, 6); }
 
 inline std::string count(std::int64_t value) { return number(static_cast<double>(value)); }
 
-inline std::string counted(std::int64_t value, const std::string& noun) {
+inline std::string quantity(std::int64_t value, const std::string& noun) {
   return count(value) + " " + noun + (value == 1 ? "" : "s");
 }
 
@@ -105,8 +105,8 @@ inline std::string temperature(const QueryTemperature& temperature) {
 
 // How far back a query sees.
 inline std::string reach(const LayerPositions& layer) {
-  if (layer.attention_chunk > 0) return "chunks of " + counted(layer.attention_chunk, "token");
-  return layer.sliding_window > 0 ? "a sliding window of " + counted(layer.sliding_window, "token") : "no window";
+  if (layer.attention_chunk > 0) return "chunks of " + quantity(layer.attention_chunk, "token");
+  return layer.sliding_window > 0 ? "a sliding window of " + quantity(layer.sliding_window, "token") : "no window";
 }
 
 inline std::string prompts(const PromptRule& rule) {
@@ -118,7 +118,7 @@ inline std::string prompts(const PromptRule& rule) {
 }
 
 inline std::string describe(const LearnedOptions& learned) {
-  return "a table of " + counted(learned.rows, "row") + "; position 0 is row " + std::to_string(learned.offset);
+  return "a table of " + quantity(learned.rows, "row") + "; position 0 is row " + std::to_string(learned.offset);
 }
 
 inline std::string describe(const SinusoidalOptions& sinusoidal) {
@@ -129,7 +129,7 @@ inline std::string describe(const SinusoidalOptions& sinusoidal) {
 }
 
 inline std::string describe(const AlibiOptions& alibi) {
-  return counted(alibi.heads, "head") + ", maximum bias " + number(alibi.max_bias) + ", scale " +
+  return quantity(alibi.heads, "head") + ", maximum bias " + number(alibi.max_bias) + ", scale " +
          number(alibi.scale / alibi.factor);
 }
 
@@ -148,11 +148,11 @@ inline std::string describe(const GridTable& table) {
 inline std::string patches(const VisionTower& tower) {
   const PatchLayout& layout = tower.patches;
   const auto square = [](std::int64_t side) { return std::to_string(side) + " x " + std::to_string(side); };
-  std::string text = counted(tower.patch_size, "pixel") + " a side, numbered " + name(layout.numbering);
+  std::string text = quantity(tower.patch_size, "pixel") + " a side, numbered " + name(layout.numbering);
   if (layout.merge > 1) text += ", in " + square(layout.merge) + " merge windows";
   if (layout.attention_window > 0) text += ", in " + square(layout.attention_window) + " attention windows";
-  if (layout.leading_tokens > 0) text += ", after " + counted(layout.leading_tokens, "other token");
-  if (layout.trailing_tokens > 0) text += ", before " + counted(layout.trailing_tokens, "other token");
+  if (layout.leading_tokens > 0) text += ", after " + quantity(layout.leading_tokens, "other token");
+  if (layout.trailing_tokens > 0) text += ", before " + quantity(layout.trailing_tokens, "other token");
   return text;
 }
 

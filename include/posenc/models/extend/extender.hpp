@@ -5,6 +5,7 @@
 #include "posenc/models/diff/models.hpp"
 #include "posenc/models/extend/config_editor.hpp"
 #include "posenc/models/extend/edit_text.hpp"
+#include "posenc/models/gguf/locate.hpp"
 
 namespace posenc::detail::extension {
 
@@ -245,7 +246,7 @@ class Extender {
     }
     const std::int64_t reach = (std::max)(layer_.sliding_window, layer_.attention_chunk);
     if (reach > 0 && reach <= trained_) {
-      warnings.push_back("the layers that rotate attend within " + words::counted(reach, "token") +
+      warnings.push_back("the layers that rotate attend within " + words::quantity(reach, "token") +
                          " at any length, so they may do better without a new scaling");
     }
     if (editor_.has_own_code()) warnings.emplace_back("the model has its own code; check that it applies the scaling");
@@ -264,7 +265,7 @@ inline Failure check_extensible(const ModelPositions& model) {
   if (model.layers.empty()) return Error{"it holds only a vision tower, which has no window"};
   if (model.family.ends_with("_params")) return Error{"a params.json cannot be extended; give the model's config.json"};
   if (const auto& learned = model.added.learned) {
-    return Error{model.family + " has a learned table of " + words::counted(learned->rows, "row") +
+    return Error{model.family + " has a learned table of " + words::quantity(learned->rows, "row") +
                  ", which no setting can make longer"};
   }
   if (leading_layer(model).rope.dim() == 0) return Error{"this " + model.family + " model has no RoPE to scale"};
@@ -335,3 +336,23 @@ inline Result<ExtendedConfig> extend(std::string_view text, const ExtendOptions&
 }
 
 }  // namespace posenc::detail::extension
+
+namespace posenc {
+
+POSENC_READER Result<ExtendedConfig> extend_text(std::string_view text, const ExtendOptions& options) {
+  return detail::extension::extend(text, options);
+}
+
+POSENC_READER Result<ExtendedConfig> extend(const std::filesystem::path& path, const ExtendOptions& options) {
+  const Result<std::filesystem::path> gguf_file = detail::gguf::locate(path);
+  if (!gguf_file.ok() || !gguf_file.value().empty()) {
+    return Error{path.string() + ": a GGUF file cannot be extended; extend the config.json that it was converted from"};
+  }
+  const std::filesystem::path file = detail::config_file(path);
+  const Result<std::string> text = detail::read_config_text(file);
+  Result<ExtendedConfig> extended = text.ok() ? extend_text(text.value(), options) : Error{text.message()};
+  if (!extended.ok()) return Error{file.string() + ": " + extended.message()};
+  return extended;
+}
+
+}  // namespace posenc

@@ -108,3 +108,12 @@ inline Result<ModelPositions> read_path(const std::filesystem::path& path, const
 }
 
 }  // namespace posenc::detail::gguf
+
+namespace posenc::gguf {
+
+POSENC_READER Result<ModelPositions> read_file(const std::filesystem::path& path, const ReadOptions& options) {
+  if (!options.scaling.empty()) return Error{"gguf::read_file takes no scaling, which is JSON; use posenc::read"};
+  return detail::gguf::read_path(path, options, nullptr);
+}
+
+}  // namespace posenc::gguf

@@ -27,7 +27,7 @@ struct RopePlan : FrequencyPlan {
 
   POSENC_ISA_TAG Status check_coordinate_count(std::int64_t count) const noexcept {
     if (count == 1 || count == axes.count || pairs() == 0) return {};
-    return Status::error("the positions have {} coordinates a token, but this Rope has {}", count, axes.count);
+    return Status::error("the positions have {} coordinates per token, but this Rope has {}", count, axes.count);
   }
 
   // For positions and shifts alike.

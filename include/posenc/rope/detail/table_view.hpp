@@ -36,10 +36,11 @@ struct TableView : Table {
     POSENC_TRY(check());
     POSENC_TRY(rows.check());
     if (rows.axes() != 1 && axes.count == 1) {
-      return Status::error("a table takes one coordinate a token, not {}, unless it is given the Axes", rows.axes());
+      return Status::error("a table takes one coordinate per token, not {}, unless it is given the Axes", rows.axes());
     }
     if (rows.axes() != 1 && rows.axes() != axes.count) {
-      return Status::error("the positions have {} coordinates a token, but the axes have {}", rows.axes(), axes.count);
+      return Status::error("the positions have {} coordinates per token, but the axes have {}", rows.axes(),
+                           axes.count);
     }
     POSENC_TRY(check_axis_list(axes, cos.dim));
     for (std::int64_t axis = 0; axis < rows.axes(); ++axis) {

@@ -37,22 +37,22 @@ class Examination {
 
   std::vector<Fault> run() && {
     prober_.channel_of_output.clear();
-    trials_ = run_trials(prober_, positions_);
-    std::vector<Mismatch> mismatches = compare_all(prober_, trials_, model_, 1);
+    probes_ = run_probes(prober_, positions_);
+    std::vector<Mismatch> mismatches = compare_all(prober_, probes_, model_, 1);
     if (!prober_.failure.ok()) return {};
     if (wrong_tokens(mismatches) == 0) return with_stale_table();
 
     prober_.choose_typical_head(positions_.back());
-    cause_ = idle_cause(prober_, trials_.front());
-    if (!cause_) cause_ = token_order_cause(prober_, trials_.front(), model_);
+    cause_ = idle_cause(prober_, probes_.front());
+    if (!cause_) cause_ = token_order_cause(prober_, probes_.front(), model_);
     if (!cause_ && !some_head_is_right(mismatches)) {
       if (const std::optional<Fault> whole_story = measure()) {
         add_fault(faults_, whole_story->kind, whole_story->message);
         return std::move(faults_);
       }
-      if (!cause_) cause_ = token_order_cause(prober_, trials_.front(), model_);
+      if (!cause_) cause_ = token_order_cause(prober_, probes_.front(), model_);
       // What was measured has its own error, on top of the kernel's.
-      if (!faults_.empty()) mismatches = compare_all(prober_, trials_, model_, 2);
+      if (!faults_.empty()) mismatches = compare_all(prober_, probes_, model_, 2);
     }
     if (wrong_tokens(mismatches) == 0) return with_stale_table();
     report_rest(mismatches);
@@ -115,7 +115,7 @@ class Examination {
     add_fault(faults_, FaultKind::layout,
               words("the output is in another order than the input: channel {} is written at {}",
                     {prober_.channel_of_output[moved], moved}));
-    trials_ = run_trials(prober_, positions_);
+    probes_ = run_probes(prober_, positions_);
     return find_pairs(ChannelCodes(prober_, last), rope_, prober_.head_dim, last, faults_);
   }
 
@@ -159,9 +159,9 @@ class Examination {
   // The angles were measured at ascending positions, where a kernel that mixes up its tokens can seem to have an offset
   // or other frequencies. Unordered ones do not bear that out.
   [[nodiscard]] bool explains_more(const RotationModel& model) const {
-    const Trial& trial = trials_.front();
+    const ProbeCall& probe = probes_.front();
     const auto wrong_tokens_under = [&](const RotationModel& own) {
-      Mismatch mismatch = compare(prober_, trial, trial.tokens, HeadsToCompare::typical, own, 2);
+      Mismatch mismatch = compare(prober_, probe, probe.tokens, HeadsToCompare::typical, own, 2);
       for (std::size_t pair = 0; pair < own.pairs.size(); ++pair) {
         const auto [first, second] = own.pairs[pair].channels;
         if (response_.pairs[pair].rotates) mismatch.by_channel[first] = mismatch.by_channel[second] = 0;
@@ -172,7 +172,7 @@ class Examination {
     };
     const auto wrong = wrong_tokens_under(model);
     return wrong == 0 || wrong + 4 <= wrong_tokens_under(model_) ||
-           token_order_cause(prober_, trial, model).has_value();
+           token_order_cause(prober_, probe, model).has_value();
   }
 
   // Rounding of the inputs does not show in the ones and zeros that were measured with.
@@ -184,13 +184,13 @@ class Examination {
       RotationModel coarser = model_;
       coarser.value_error = format->value_error();
       if (!everywhere || coarser.value_error <= model_.value_error) continue;
-      if (wrong_tokens(compare_all(prober_, trials_, coarser, 1)) == 0) return format;
+      if (wrong_tokens(compare_all(prober_, probes_, coarser, 1)) == 0) return format;
     }
     return nullptr;
   }
 
   void report_rest(const std::vector<Mismatch>& mismatches) {
-    std::string text = describe_mismatch(prober_, trials_, mismatches, response_);
+    std::string text = describe_mismatch(prober_, probes_, mismatches, response_);
     if (const FloatFormat* format = coarser_values(mismatches.front())) {
       return add_fault(faults_, FaultKind::precision, words("the error is like that of {}: {}", {format->name, text}));
     }
@@ -204,7 +204,7 @@ class Examination {
   const DiagnoseOptions& options_;
   std::vector<std::int64_t> positions_;
   RotationModel model_;  // What the kernel is taken to do: at first, what the Rope does.
-  std::vector<Trial> trials_;
+  std::vector<ProbeCall> probes_;
   Response response_;
   std::vector<Fault> faults_;
   std::optional<std::string> cause_;  // Of what model_ does not account for.

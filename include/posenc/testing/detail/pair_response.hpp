@@ -30,7 +30,7 @@ struct PairSample {
 inline constexpr std::size_t lowest_positions = 21;
 
 struct PairResponse {
-  std::vector<PairSample> samples{};  // One a position.
+  std::vector<PairSample> samples{};  // One per position.
   double magnitude = 0;               // At the lowest positions, which a fault of the far ones has not touched.
   bool rotates = false;               // At most positions.
 

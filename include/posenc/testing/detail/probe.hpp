@@ -61,7 +61,7 @@ inline std::vector<std::int64_t> probe_positions(std::int64_t length, std::int64
 }
 
 // One call in which every head of every token has its own random values.
-struct Trial {
+struct ProbeCall {
   const char* name = "";
   std::vector<Coordinates> tokens{};
   std::vector<float> output{};  // [tokens, heads, head_dim]
@@ -84,7 +84,7 @@ class Prober {
     return &pool_[(token * heads + head) * 37 % distinct_heads];
   }
 
-  Trial run_trial(const char* name, std::vector<Coordinates> tokens) {
+  ProbeCall run_probe(const char* name, std::vector<Coordinates> tokens) {
     std::vector<float> values(tokens.size() * heads * head_dim);
     for (std::size_t row = 0; row < tokens.size() * heads; ++row) {
       std::memcpy(&values[row * head_dim], trial_input(row / heads, row % heads), head_dim * sizeof(float));
@@ -180,9 +180,9 @@ class Prober {
   std::vector<float> pool_;
 };
 
-// Engines have separate paths for a batch, a prompt and a step of decoding, so there is a trial like each; the first
+// Engines have separate paths for a batch, a prompt and a step of decoding, so there is a probe like each; the first
 // has all of `positions`. Each holds the last position, from which a dynamic scaling may take the length.
-inline std::vector<Trial> run_trials(Prober& prober, const std::vector<std::int64_t>& positions) {
+inline std::vector<ProbeCall> run_probes(Prober& prober, const std::vector<std::int64_t>& positions) {
   const std::int64_t last = positions.back();
   std::vector<Coordinates> unordered(positions.size() + 2, on_every_axis(last));
   SeededRandom random;
@@ -195,11 +195,11 @@ inline std::vector<Trial> run_trials(Prober& prober, const std::vector<std::int6
   unordered.back() = unordered.front();
   if (unordered.size() % 2 == 0) unordered.push_back(on_every_axis(last / 2));  // So that every tile leaves a tail.
 
-  std::vector<Trial> trials;
-  trials.push_back(prober.run_trial("unordered positions", std::move(unordered)));
-  trials.push_back(prober.run_trial("consecutive positions", consecutive_tokens(last, last < 18 ? last + 1 : 19)));
-  trials.push_back(prober.run_trial("a single token", {on_every_axis(last)}));
-  return trials;
+  std::vector<ProbeCall> probes;
+  probes.push_back(prober.run_probe("unordered positions", std::move(unordered)));
+  probes.push_back(prober.run_probe("consecutive positions", consecutive_tokens(last, last < 18 ? last + 1 : 19)));
+  probes.push_back(prober.run_probe("a single token", {on_every_axis(last)}));
+  return probes;
 }
 
 }  // namespace posenc::detail::probing

@@ -1,4 +1,4 @@
-// A rotation, right or wrong, as plain data; and where a trial departs from it. Not public.
+// A rotation, right or wrong, as plain data; and where a probe departs from it. Not public.
 #pragma once
 
 #include <array>
@@ -63,7 +63,7 @@ struct PairModel {
   std::size_t axis = 0;
   double magnitude = 1;
   double frequency = 0;
-  double drift = 0;  // The error that its angle may have, in radians a token.
+  double drift = 0;  // The error that its angle may have, in radians per token.
 };
 
 struct RotationModel {
@@ -94,7 +94,7 @@ struct WrongValue {
   [[nodiscard]] double error() const { return std::abs(found - expected); }
 };
 
-// How many values of a trial are beyond the tolerance: in all, and in each token, head and channel.
+// How many values of a probe are beyond the tolerance: in all, and in each token, head and channel.
 struct Mismatch {
   std::size_t count = 0;
   std::vector<std::size_t> by_token{};
@@ -129,8 +129,8 @@ inline void set_pair_rules(const RotationModel& model, const Coordinates& token,
 
 enum class HeadsToCompare : std::uint8_t { all, typical };
 
-// Judges the trial as if the tokens were at `tokens`. `leeway` multiplies the tolerance.
-inline Mismatch compare(const Prober& prober, const Trial& trial, const std::vector<Coordinates>& tokens,
+// Judges the probe as if the tokens were at `tokens`. `leeway` multiplies the tolerance.
+inline Mismatch compare(const Prober& prober, const ProbeCall& probe, const std::vector<Coordinates>& tokens,
                         HeadsToCompare which, const RotationModel& model, double leeway) {
   const std::size_t first_head = which == HeadsToCompare::all ? 0 : prober.typical_head;
   const std::size_t end_head = which == HeadsToCompare::all ? prober.heads : first_head + 1;
@@ -149,7 +149,7 @@ inline Mismatch compare(const Prober& prober, const Trial& trial, const std::vec
     set_pair_rules(model, tokens[token], leeway, rules.data());
     for (std::size_t head = first_head; head < end_head; ++head) {
       const float* const x = prober.trial_input(token, head);
-      const float* const y = &trial.output[(token * prober.heads + head) * width];
+      const float* const y = &probe.output[(token * prober.heads + head) * width];
       const ChannelRule* rule = rules.data();
       std::size_t wrong = 0;
       for (std::size_t c = 0; c < width; ++c, ++rule) {
@@ -170,12 +170,12 @@ inline Mismatch compare(const Prober& prober, const Trial& trial, const std::vec
   return mismatch;
 }
 
-inline std::vector<Mismatch> compare_all(const Prober& prober, const std::vector<Trial>& trials,
+inline std::vector<Mismatch> compare_all(const Prober& prober, const std::vector<ProbeCall>& probes,
                                          const RotationModel& model, double leeway) {
   std::vector<Mismatch> mismatches;
-  mismatches.reserve(trials.size());
-  for (const Trial& trial : trials)
-    mismatches.push_back(compare(prober, trial, trial.tokens, HeadsToCompare::all, model, leeway));
+  mismatches.reserve(probes.size());
+  for (const ProbeCall& probe : probes)
+    mismatches.push_back(compare(prober, probe, probe.tokens, HeadsToCompare::all, model, leeway));
   return mismatches;
 }
 

@@ -62,7 +62,7 @@ struct ExpectedPair {
     return 8 + 1.5 * static_cast<double>(index) + (trained == 0 ? 0 : 3 * std::abs(std::log(std::abs(trained))));
   }
 
-  // The error of the angle, in radians a token. A ramp blends in the trained frequency, and so its error too.
+  // The error of the angle, in radians per token. A ramp blends in the trained frequency, and so its error too.
   [[nodiscard]] double drift(const FloatFormat& angles, double actual_frequency) const {
     return angles.unit() * roundings() * std::fmax(std::abs(actual_frequency), std::abs(trained));
   }

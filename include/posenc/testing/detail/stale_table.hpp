@@ -44,18 +44,18 @@ inline std::optional<std::string> stale_table_fault(Prober& prober, const Rope& 
   const double leeway = is_measured ? 2 : 1;  // What was measured has its own error.
   const std::vector<std::vector<Coordinates>> calls = calls_of_equal_size(rope, last);
   for (const std::vector<Coordinates>& tokens : calls) {
-    const Trial trial = prober.run_trial("", tokens);
-    const Mismatch mismatch = compare(prober, trial, tokens, HeadsToCompare::all, model, leeway);
+    const ProbeCall probe = prober.run_probe("", tokens);
+    const Mismatch mismatch = compare(prober, probe, tokens, HeadsToCompare::all, model, leeway);
     if (mismatch.count == 0) continue;
     const bool is_stale = std::any_of(calls.begin(), calls.end(), [&](const std::vector<Coordinates>& other) {
       return other.size() == tokens.size() &&
-             compare(prober, trial, other, HeadsToCompare::all, model, leeway).count == 0;
+             compare(prober, probe, other, HeadsToCompare::all, model, leeway).count == 0;
     });
     if (is_measured && !is_stale) continue;
     return words(
         "{}in a further call of {} token{}, {}",
         {is_stale ? "the table is stale: the kernel keeps the angles of an earlier call with as many tokens; " : "",
-         tokens.size(), tokens.size() == 1 ? "" : "s", describe_mismatch(prober, {trial}, {mismatch}, {})});
+         tokens.size(), tokens.size() == 1 ? "" : "s", describe_mismatch(prober, {probe}, {mismatch}, {})});
   }
   return std::nullopt;
 }

@@ -110,11 +110,11 @@ inline void granite_swa(const TextModel& model, LayerPlans& layers) {
 }
 
 inline void minimax_m3(const TextModel& model, LayerPlans& layers) {
-  const Setting counted = model["rotary_dim"];
+  const Setting channels_key = model["rotary_dim"];
   const Setting share = model["rope_parameters"].peek("partial_rotary_factor").or_else(model["partial_rotary_factor"]);
   const double width = share.share().value_or(1) * static_cast<double>(model.sizes.head_dim);
-  if (counted.given() && counted.number() != width)
-    counted.doubt("Transformers and posenc go by partial_rotary_factor");
+  if (channels_key.given() && channels_key.number() != width)
+    channels_key.doubt("Transformers and posenc go by partial_rotary_factor");
   const Setting sparse = model[lists_types(model) ? "" : "sparse_attention_config"];
   const std::vector<Setting> flags = for_each_layer(model, sparse["sparse_attention_freq"]);
   for (LayerPlan& layer : layers) {
