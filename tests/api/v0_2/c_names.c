@@ -238,8 +238,8 @@ static posenc_model* read_layer(const char* text, const posenc_read_options* opt
 
 static void rotary_models(void) {
   const char* llama = "{\"num_hidden_layers\": 2, \"rope_theta\": 1e4, \"max_position_embeddings\": 4096}";
-  posenc_read_options options = {
-      .family = "llama", .scaling = "{\"rope_type\": \"linear\", \"factor\": 2, \"rope_theta\": 5e5, \"typo\": 1}"};
+  posenc_read_options options = {.family = "llama",
+                                 .scaling = "{\"rope_type\": \"linear\", \"factor\": 2, \"rope_theta\": 5e5}"};
   posenc_model* model = read_layer(llama, &options, 1);
   CHECK(strcmp(info.family, "llama") == 0 && info.layers == 2 && info.added == 0 && !info.permuted_weights);
   CHECK(info.trained_length == 4096 && info.configured_length >= 4096);

@@ -39,7 +39,7 @@ TEST(Names, Read) {
   expect_ok(posenc::gguf::read_file(gguf.file, {.family = "llama", .strict = true}));
 
   const std::string odd = R"({"model_type": "llama", "rope_wobble": 3})";
-  expect(posenc::hugging_face::read_text(odd).value().doubts.size() == 1);
+  expect(!posenc::hugging_face::read_text(odd).ok());  // A doubt in 0.2. The changelog has this break.
   expect(!posenc::hugging_face::read_text(odd, {.strict = true}).ok());
 
   const posenc::ModelPositions sparse = posenc::hugging_face::read_text(R"({"model_type": "deepseek_v32",

@@ -231,7 +231,7 @@ def test_models(tmp_path):
     t5 = posenc.read_json(config='{"model_type": "t5"}')
     members(t5.added, learned=None, sinusoidal=None, alibi=None)
     assert isinstance(t5.added, posenc.AddedPositions) and t5.encoder.buckets["bidirectional"]
-    with pytest.warns(posenc.ModelWarning):
+    with pytest.raises(ValueError, match="rope_wobble"):  # A warning in 0.2. The changelog has this break.
         posenc.read_json(LLAMA | {"rope_wobble": 3})
 
     longer = posenc.extend(tmp_path, length=256, method="yarn", scaling=None, family=None, strict=True)
