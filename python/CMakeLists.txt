@@ -8,14 +8,16 @@ option(POSENC_WERROR "Treat warnings in the binding as errors" OFF)
 
 add_subdirectory(.. library)
 include(../cmake/Dependencies.cmake)
+add_subdirectory(../src/readers readers)
 add_subdirectory(../src/command command)
 
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS binding/*.cpp)
-nanobind_add_module(_core NB_DOMAIN posenc NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
-target_link_libraries(_core PRIVATE posenc::dispatch nlohmann_json::nlohmann_json)
+# From Python 3.12 on, one wheel serves every later version.
+nanobind_add_module(_core STABLE_ABI NB_DOMAIN posenc NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
+target_link_libraries(_core PRIVATE posenc::dispatch posenc_readers)
 # The kernels are optimised in posenc::dispatch. What is left here compiles far sooner at -O1.
 target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O1>
   -Wall -Wextra -Wconversion -Wshadow $<$<BOOL:${POSENC_WERROR}>:-Werror>)

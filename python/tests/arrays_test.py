@@ -132,7 +132,7 @@ def test_forms_of_positions(positions):
         (ValueError, "nan", [[0, 1, 2], [0, 1, float("nan")]]),
         (TypeError, "int64 or float64", np.zeros(3, np.float32)),
         (TypeError, "int64 or float64", [True, False, True]),
-        (TypeError, "one a token", 3),
+        (TypeError, "one per token", 3),
         (TypeError, "positions", ["a", "b", "c"]),
         (TypeError, "positions", None),
     ],

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -19,7 +20,7 @@ def examples(page):
 
 
 @pytest.mark.filterwarnings("ignore::posenc.ModelWarning")
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "python/README.md", "docs/python.md", "docs/reference.md"])
 def test_examples_run(page, monkeypatch):
     monkeypatch.chdir(ROOT)
     names = {}
@@ -28,9 +29,14 @@ def test_examples_run(page, monkeypatch):
 
 
 def test_every_name_has_a_docstring_and_a_place_in_the_manual():
-    manual = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
+    manual = "".join((ROOT / "docs" / page).read_text(encoding="utf-8") for page in ("python.md", "reference.md"))
     assert [name for name in PUBLIC if not re.search(rf"[`.]{name}\b", manual)] == []
     assert [name for name in PUBLIC if not getattr(posenc, name).__doc__] == []
+
+
+def test_the_description_has_no_link_that_breaks_on_pypi():
+    links = re.findall(r"\]\((.*?)\)", metadata.metadata("posenc").get_payload())
+    assert links and all(link.startswith("https://") for link in links)
 
 
 def test_the_command_is_of_the_same_version():

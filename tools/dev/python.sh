@@ -6,7 +6,7 @@ python_package() {
   export PIP_ROOT_USER_ACTION=ignore
   install_once build/python/env install_python_tools python=3.12 'pytorch=2.13.0=cpu_mkl*' pip -- \
     transformers==5.27.1 matplotlib==3.11.2 ml_dtypes==0.5.4 gguf==0.19.0 pytest==9.2.0 ruff==0.17.8 mypy==2.5.0 \
-    nanobind==3.1.0 scikit-build-core==1.2.1 cuda-bindings==13.5.1 nvidia-cuda-nvrtc==13.5.79
+    nanobind==3.1.0 scikit-build-core==1.2.1 cuda-bindings==13.5.1 nvidia-cuda-nvrtc==13.5.79 auditwheel==6.8.2 patchelf==0.17.2.4
   local bin=$PWD/build/python/env/bin
   build_wheel
   "$bin/pip" install --quiet --force-reinstall --no-deps build/python/wheel/*.whl
@@ -38,10 +38,11 @@ install_python_tools() {
 }
 
 build_wheel() {
-  rm -rf build/python/wheel
-  CMAKE_BUILD_PARALLEL_LEVEL=$jobs "$bin/pip" wheel . --quiet --no-deps --no-build-isolation --wheel-dir build/python/wheel \
+  rm -rf build/python/{unrepaired,wheel}
+  CMAKE_BUILD_PARALLEL_LEVEL=$jobs "$bin/pip" wheel . --quiet --no-deps --no-build-isolation --wheel-dir build/python/unrepaired \
     -C build-dir=build/python/cmake -C cmake.define.POSENC_WERROR="${CI:-OFF}" \
     -C cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
+  PATH=$bin:$PATH "$bin/auditwheel" repair --wheel-dir build/python/wheel build/python/unrepaired/*-cp312-abi3-*.whl
 }
 
 # As a user has it: in a fresh environment with NumPy alone, and outside the checkout.
