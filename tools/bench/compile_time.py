@@ -12,6 +12,11 @@ posenc::Status step(const posenc::Rope& rope, posenc::Range at, posenc::Heads<fl
   return rope.apply(at, q, k);
 }
 """
+FUSED = """#include <posenc/posenc.hpp>
+posenc::Status step(const posenc::Rope& rope, posenc::Range at, const posenc::Qkv<float>& qkv) {
+  return rope.apply(at, qkv);
+}
+"""
 
 
 def seconds(command: list[str], source: str) -> float:
@@ -26,10 +31,9 @@ def seconds(command: list[str], source: str) -> float:
 
 
 def compile_rows() -> list[list[str]]:
-    example = (ROOT / "examples" / "first" / "first.cpp").read_text(encoding="utf-8")
     rows = []
-    for command in ("g++ -O2 -march=x86-64-v3", "g++ -O2 -march=native", "clang++-19 -O2 -march=x86-64-v3", "g++ -O2"):
-        rounds = [[seconds(command.split(), source) for source in (XSIMD_ALONE, ONE_APPLY, example)] for _ in range(7)]
+    for command in ("g++ -O2 -march=x86-64-v3", "clang++-19 -O2 -march=x86-64-v3", "g++ -O2 -DPOSENC_DISPATCH"):
+        rounds = [[seconds(command.split(), source) for source in (XSIMD_ALONE, ONE_APPLY, FUSED)] for _ in range(3)]
         ratios = [statistics.median(times[index] / times[0] for times in rounds) for index in (1, 2)]
         alone = statistics.median(times[0] for times in rounds)
         rows.append([f"`{command}`", f"{alone:.2f} s", *(f"{ratio:.1f}" for ratio in ratios)])

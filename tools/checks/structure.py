@@ -52,6 +52,11 @@ def without_layout(text: str) -> str:
     return " ".join(text.split())
 
 
+def anchors_of(page: Path) -> set[str]:
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 def manual_faults() -> Iterator[str]:
     compiled = [
         without_layout(source.read_text(encoding="utf-8"))
@@ -65,9 +70,10 @@ def manual_faults() -> Iterator[str]:
             if not any(without_layout(snippet) in source for source in compiled):
                 yield f"{page.name}: no example or test holds the snippet that starts {snippet.splitlines()[0]!r}"
         prose = re.sub(r"```.*?```", "", text, flags=re.DOTALL)  # A lambda looks like a link.
-        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", prose):
-            if not (page.parent / target).exists():
-                yield f"{page.name}: the link to {target} is broken"
+        for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", prose):
+            linked = page.parent / target if target else page
+            if not linked.exists() or (anchor and anchor not in anchors_of(linked)):
+                yield f"{page.name}: the link to {target}#{anchor} is broken"
 
 
 if __name__ == "__main__":
