@@ -9,11 +9,6 @@ function(posenc_header_dependency target name repository commit)
   endif()
 endfunction()
 
-# Asked without a version: Eigen 3.4's package refuses a range that reaches Eigen 5.
-find_package(Eigen3 CONFIG QUIET)
-posenc_header_dependency(Eigen3::Eigen eigen https://gitlab.com/libeigen/eigen.git
-  3147391d946bb4b6c68edd901f2add6ac1f31f8c)  # 3.4.0
-
 find_package(nlohmann_json 3.10 CONFIG QUIET)
 posenc_header_dependency(nlohmann_json::nlohmann_json json ${POSENC_PINNED_JSON} include)
 
@@ -24,6 +19,11 @@ posenc_header_dependency(CLI11::CLI11 cli11 https://github.com/CLIUtils/CLI11.gi
 if(NOT POSENC_DEVELOP)  # The Python package needs only the two above.
   return()
 endif()
+
+# Asked without a version: Eigen 3.4's package refuses a range that reaches Eigen 5.
+find_package(Eigen3 CONFIG QUIET)
+posenc_header_dependency(Eigen3::Eigen eigen https://gitlab.com/libeigen/eigen.git
+  3147391d946bb4b6c68edd901f2add6ac1f31f8c)  # 3.4.0
 
 include(${CMAKE_CURRENT_LIST_DIR}/GoogleTestLibrary.cmake)
 

@@ -81,6 +81,7 @@ function(posenc_add_c source_folder include_folder version)
   if(TARGET posenc_dispatch)  # A static library must hold the kernels itself.
     get_target_property(dispatch_sources posenc_dispatch SOURCES)
     target_sources(posenc_c PRIVATE ${dispatch_sources})
+    target_compile_definitions(posenc_c PRIVATE $<TARGET_PROPERTY:posenc_dispatch,COMPILE_DEFINITIONS>)
   endif()
 
   set(is_gnu_like $<CXX_COMPILER_ID:GNU,Clang,AppleClang>)

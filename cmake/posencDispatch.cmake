@@ -38,13 +38,16 @@ function(posenc_add_dispatch source_folder)
 
   add_library(posenc_dispatch STATIC EXCLUDE_FROM_ALL ${source_folder}/dispatch/choose.cpp)
   set(targets posenc_dispatch)
-  foreach(isa IN ITEMS sse2 avx2 avx512)
-    add_library(posenc_kernels_${isa} OBJECT EXCLUDE_FROM_ALL ${source_folder}/dispatch/kernels.cpp)
-    target_compile_definitions(posenc_kernels_${isa} PRIVATE POSENC_TABLE=${isa}_kernels)
-  endforeach()
-  add_library(posenc_kernels_avx512_bf16 OBJECT EXCLUDE_FROM_ALL ${source_folder}/dispatch/avx512_bf16.cpp)
-  target_compile_definitions(posenc_kernels_avx512 PRIVATE POSENC_TABLE_WITH_BF16=avx512_bf16_kernels)
   foreach(isa IN ITEMS sse2 avx2 avx512 avx512_bf16)
+    # posenc's own checks save time with this: all tables are then one instruction set's, which the CPU must have.
+    if(POSENC_DISPATCH_ONLY AND NOT isa MATCHES "^${POSENC_DISPATCH_ONLY}")
+      target_compile_definitions(posenc_dispatch PRIVATE ${isa}_kernels=${POSENC_DISPATCH_ONLY}_kernels)
+      continue()
+    endif()
+    string(REGEX REPLACE "^(sse2|avx2|avx512)$" kernels source ${isa})
+    add_library(posenc_kernels_${isa} OBJECT EXCLUDE_FROM_ALL ${source_folder}/dispatch/${source}.cpp)
+    target_compile_definitions(posenc_kernels_${isa} PRIVATE POSENC_TABLE=${isa}_kernels
+      $<$<STREQUAL:${isa},avx512>:POSENC_TABLE_WITH_BF16=avx512_bf16_kernels>)
     # src/dispatch/kernels.cpp says why these must be optimised, and alone.
     target_compile_options(posenc_kernels_${isa} PRIVATE ${${isa}_flags} -O2 -finline -fno-lto)
     target_sources(posenc_dispatch PRIVATE $<TARGET_OBJECTS:posenc_kernels_${isa}>)

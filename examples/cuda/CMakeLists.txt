@@ -2,7 +2,8 @@
 if(NOT TARGET posenc_cuda_simulator)
   return()
 endif()
-foreach(source IN ITEMS decode.cu fused.cu ragged.cu ../../tests/api/v0_2/cuda_names.cu)
+foreach(source IN ITEMS decode.cu fused.cu ragged.cu
+                        ../../tests/api/v0_2/cuda_names.cu ../../tests/api/v0_3/cuda_layer.cu)
   cmake_path(GET source STEM name)
   set_source_files_properties(${source} PROPERTIES LANGUAGE CXX)
   add_executable(example_cuda_${name} ${source})

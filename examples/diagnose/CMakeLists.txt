@@ -1,4 +1,3 @@
 posenc_add_example(diagnose SOURCES diagnose.cpp)
-target_compile_options(example_diagnose PRIVATE -O0)  # It is quick to run, and slow to optimise.
 set_tests_properties(example.diagnose PROPERTIES PASS_REGULAR_EXPRESSION
   "^layout: pairs are interleaved, not half-split\nfrequencies: [^\n]*base 10,000, not 500,000\n$")

@@ -2,7 +2,7 @@ find_package(Threads REQUIRED)
 
 add_library(posenc_llama_settings INTERFACE)
 target_include_directories(posenc_llama_settings INTERFACE .)
-target_link_libraries(posenc_llama_settings INTERFACE posenc_native Eigen3::Eigen nlohmann_json::nlohmann_json)
+target_link_libraries(posenc_llama_settings INTERFACE posenc_native posenc::dispatch posenc_readers Eigen3::Eigen)
 target_compile_definitions(posenc_llama_settings INTERFACE POSENC_EMBEDDED_MODEL="${CMAKE_CURRENT_SOURCE_DIR}/model")
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # GCC 12 warns about its own AVX-512 intrinsics where Eigen calls them. The last flag is for clang-tidy.
@@ -11,18 +11,13 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
 endif()
 
 # Eigen is a hundred times slower without optimisation, so the arithmetic has it under the sanitizers too.
-add_library(posenc_llama_arithmetic OBJECT attention.cpp checkpoint.cpp inference.cpp session.cpp)
+add_library(posenc_llama_arithmetic OBJECT attention.cpp checkpoint.cpp inference.cpp paged_cache.cpp session.cpp)
 target_link_libraries(posenc_llama_arithmetic PUBLIC posenc_llama_settings)
 target_compile_options(posenc_llama_arithmetic PRIVATE $<$<CONFIG:Release>:-O2> $<$<BOOL:${POSENC_SANITIZE}>:-O1>)
 
-# The kernels of every cache format. Optimising them under the sanitizers would take minutes.
-add_library(posenc_llama_cache OBJECT paged_cache.cpp)
-target_link_libraries(posenc_llama_cache PUBLIC posenc_native)
-target_compile_options(posenc_llama_cache PRIVATE $<$<CONFIG:Release>:-O1> $<$<BOOL:${POSENC_SANITIZE}>:-O0>)
-
 # The rest runs once, and takes longer to optimise than to run.
 add_library(posenc_llama STATIC model.cpp study/policies.cpp study/requests.cpp study/studies.cpp)
-target_link_libraries(posenc_llama PUBLIC posenc_llama_arithmetic posenc_llama_cache Threads::Threads)
+target_link_libraries(posenc_llama PUBLIC posenc_llama_arithmetic Threads::Threads)
 target_compile_options(posenc_llama PRIVATE -O0)
 
 # Each is compiled as one file, which parses Eigen and the JSON library once.

@@ -7,8 +7,7 @@ add_subdirectory(simulator)
 posenc_add_test(cuda_simulated
   SOURCES apply_test.cpp cache_test.cpp large_test.cpp layer_test.cpp refusal_test.cpp simulator_test.cpp
           cpu_calls.cpp gpu_calls.cpp per_thread_stream.cpp
-  LIBRARIES posenc::dispatch posenc_cuda_simulator posenc_allocation_counter OPTIONS -O0 PORTABLE)
-set_target_properties(cuda_simulated_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  LIBRARIES posenc_cuda_simulator posenc_allocation_counter)
 set_source_files_properties(per_thread_stream.cpp PROPERTIES COMPILE_DEFINITIONS CUDA_API_PER_THREAD_DEFAULT_STREAM)
 # Ahead of posenc's own folder, so that the simulator's instructions.cuh is the one that is found.
 target_include_directories(cuda_simulated_test BEFORE PRIVATE simulator)

@@ -3,7 +3,6 @@ add_library(posenc_diagnose_kernels STATIC kernels.cpp)
 target_compile_options(posenc_diagnose_kernels PRIVATE -O2)
 
 posenc_add_test(diagnose SOURCES causes_test.cpp contract_test.cpp other_test.cpp seeded_test.cpp
-  LIBRARIES posenc_diagnose_kernels OPTIONS -O0 PORTABLE)
-set_target_properties(diagnose_test PROPERTIES UNITY_BUILD ON)
+  LIBRARIES posenc_diagnose_kernels)
 
 add_subdirectory(peers)

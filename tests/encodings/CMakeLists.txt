@@ -4,13 +4,11 @@ target_link_libraries(encodings_reference PUBLIC posenc::posenc posenc_test_supp
 target_compile_options(encodings_reference PRIVATE -O0)
 
 posenc_add_test(encodings_models SOURCES models_test.cpp
-  LIBRARIES encodings_reference nlohmann_json::nlohmann_json posenc_allocation_counter OPTIONS -O0 PORTABLE)
+  LIBRARIES encodings_reference nlohmann_json::nlohmann_json posenc_allocation_counter)
 
-# One translation unit a variant: most of the time to compile goes into the headers and the kernels.
 set(sources absolute_test.cpp relative_test.cpp refusal_test.cpp)
-posenc_add_test(encodings SOURCES ${sources} LIBRARIES encodings_reference OPTIONS -O2)
-posenc_add_test(encodings_fast_math SOURCES ${sources} LIBRARIES encodings_reference OPTIONS -ffast-math VARIANT)
-set_target_properties(encodings_test encodings_fast_math_test PROPERTIES UNITY_BUILD ON)
+posenc_add_test(encodings HEADER_ONLY SOURCES ${sources} LIBRARIES encodings_reference OPTIONS -O2)
+posenc_add_test(encodings_fast_math HEADER_ONLY SOURCES ${sources} LIBRARIES encodings_reference OPTIONS -ffast-math VARIANT)
 
 # For tools/encodings/check_checkpoints.py.
 add_library(checkpoint_calls MODULE EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tools/encodings/checkpoint_calls.cpp)

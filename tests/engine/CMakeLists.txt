@@ -1,10 +1,8 @@
-posenc_add_test(search SOURCES search_test.cpp OPTIONS -O0 PORTABLE)
-
 if(POSENC_QUICK)  # The engine is an example.
   return()
 endif()
-posenc_add_test(engine SOURCES engine_test.cpp model_files_test.cpp LIBRARIES posenc_llama OPTIONS -O0)
-set_target_properties(engine_test PROPERTIES UNITY_BUILD ON)
+set_directory_properties(PROPERTIES LABELS more)
+posenc_add_test(engine SOURCES engine_test.cpp model_files_test.cpp LIBRARIES posenc_llama)
 
 add_test(NAME engine.command.generates COMMAND posenc_engine generate "And the LO" --tokens 20 --capacity 16)
 set_tests_properties(engine.command.generates PROPERTIES PASS_REGULAR_EXPRESSION "^And the LORD ")

@@ -1,11 +1,9 @@
-# One unit, as the JSON library is slow to compile.
 posenc_add_test(multimodal
   SOURCES axial_test.cpp prompt_models_test.cpp prompt_test.cpp resize_test.cpp tower_test.cpp
-  LIBRARIES nlohmann_json::nlohmann_json posenc_allocation_counter
-  OPTIONS -O0 -fno-exceptions -fno-rtti)
-set_target_properties(multimodal_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  LIBRARIES posenc_readers posenc_allocation_counter
+  OPTIONS -fno-exceptions -fno-rtti)
 
-posenc_add_test(multimodal_fast_math SOURCES prompt_test.cpp LIBRARIES posenc_allocation_counter OPTIONS -ffast-math VARIANT)
+posenc_add_test(multimodal_fast_math HEADER_ONLY SOURCES prompt_test.cpp LIBRARIES posenc_allocation_counter OPTIONS -ffast-math VARIANT)
 
 # For tools/multimodal/check_checkpoints.py.
 add_library(tower_calls MODULE EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tools/multimodal/tower_calls.cpp)

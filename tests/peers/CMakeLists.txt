@@ -2,14 +2,13 @@ set_directory_properties(PROPERTIES LABELS peers)
 set(python ${PROJECT_SOURCE_DIR}/build/peers/venv/bin/python)
 
 if(TARGET posenc_ggml)
-  posenc_add_test(ggml SOURCES ggml_test.cpp ggml_format_test.cpp LIBRARIES posenc_ggml posenc_tiny_gguf OPTIONS -O0)
+  posenc_add_test(ggml SOURCES ggml_test.cpp ggml_format_test.cpp LIBRARIES posenc_ggml posenc_tiny_gguf)
 endif()
 
 # These spend their time in other people's libraries, which the sanitizers cannot see into.
 if(TARGET posenc_libllama AND NOT POSENC_SANITIZE)
   posenc_add_test(llama SOURCES llama_architectures_test.cpp llama_test.cpp llama_run.cpp
-    LIBRARIES posenc_tiny_gguf posenc_libllama OPTIONS -O0)
-  set_target_properties(llama_test PROPERTIES UNITY_BUILD ON)
+    LIBRARIES posenc_tiny_gguf posenc_libllama)
 endif()
 
 if(TARGET posenc_onnxruntime AND EXISTS ${python} AND NOT POSENC_SANITIZE)
@@ -17,7 +16,7 @@ if(TARGET posenc_onnxruntime AND EXISTS ${python} AND NOT POSENC_SANITIZE)
   set(cases ${CMAKE_CURRENT_BINARY_DIR}/onnx_cases.json)
   add_custom_command(OUTPUT ${cases} COMMAND ${python} ${script} ${cases} DEPENDS ${script})
   posenc_add_test(onnx SOURCES onnx_test.cpp onnxruntime_test.cpp ${cases}
-    LIBRARIES posenc_onnxruntime nlohmann_json::nlohmann_json OPTIONS -O0)
+    LIBRARIES posenc_onnxruntime nlohmann_json::nlohmann_json)
   target_compile_definitions(onnx_test PRIVATE POSENC_ONNX_CASES="${cases}")
 endif()
 

@@ -6,6 +6,7 @@ c_library() {
   need_windows
   local work=$PWD/build/c
   local warnings="-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror" asan=-fsanitize=address
+  local kernels=(-DPOSENC_DISPATCH_ONLY="$(plain_instruction_set)" --no-warn-unused-cli)
   rm -rf "$work"
   mkdir -p "$work"
   make_repository "$work/repository" CMakeLists.txt LICENSE cmake include src
@@ -39,7 +40,7 @@ c_installed() {
   for kind in static shared; do
     [[ $kind == shared ]] && shared=ON || shared=OFF
     cmake -S . -B "$work/posenc" -G Ninja -DPOSENC_DEVELOP=OFF -DPOSENC_INSTALL_C=ON -DPOSENC_C_SHARED=$shared \
-      -DCMAKE_INSTALL_LIBDIR=lib -DCMAKE_CXX_FLAGS="$warnings" --log-level=WARNING >/dev/null
+      -DCMAKE_INSTALL_LIBDIR=lib -DCMAKE_CXX_FLAGS="$warnings" "${kernels[@]}" --log-level=WARNING >/dev/null
     cmake --build "$work/posenc" --parallel "$jobs" -- --quiet
     cmake --install "$work/posenc" --prefix "$work/prefix" >/dev/null
     local prefix=$work/prefix-$kind
@@ -67,7 +68,7 @@ c_on_windows() {
 
 # c_consume NAME CMAKE_ARG...
 c_consume() {
-  cmake -S tests/c/consumer -B "$work/$1" -G Ninja "${@:2}" --log-level=WARNING >/dev/null
+  cmake -S tests/c/consumer -B "$work/$1" -G Ninja "${@:2}" "${kernels[@]}" --log-level=WARNING >/dev/null
   cmake --build "$work/$1" --parallel "$jobs" -- --quiet
   ctest --test-dir "$work/$1" --output-on-failure --no-tests=error >"$work/$1.log" || { cat "$work/$1.log"; return 1; }
   echo "c: $1 works"

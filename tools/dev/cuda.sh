@@ -1,10 +1,10 @@
 # ./dev cuda. A machine with no network needs nvcc, CMake, and what `./dev cuda copy` has put in build/cuda-copy.
 
 cuda() {
-  local copy=$PWD/build/cuda-copy folder=build/cuda options=()
+  local copy=$PWD/build/cuda-copy folder=build/cuda options=(-DPOSENC_DISPATCH_ONLY="$(plain_instruction_set)")
   if [[ ${1:-} == copy ]]; then copy_cuda_dependencies; return; fi
   if [[ -d $copy ]]; then
-    options=(-DPOSENC_XSIMD_INCLUDE_DIR="$copy" -DFETCHCONTENT_SOURCE_DIR_GOOGLETEST="$copy/googletest")
+    options+=(-DPOSENC_XSIMD_INCLUDE_DIR="$copy" -DFETCHCONTENT_SOURCE_DIR_GOOGLETEST="$copy/googletest")
   else
     need g++ cmake make libxsimd-dev libgtest-dev
   fi

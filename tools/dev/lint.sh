@@ -1,9 +1,9 @@
 # ./dev lint. The versions are fixed, because each release of these tools judges a little differently.
 
 lint() {
-  need clang-format-19 clang-tidy-19 libomp-19-dev pkg-config python3-venv
-  local file files=("$@") cpp=() sources=() c=() headers=() python=()
-  ((${#files[@]})) || mapfile -t files < <(find include src python tests bench examples tools -type f 2>/dev/null | sort)
+  need clang-format-19 clang-tidy-19 libomp-19-dev pkg-config python3-venv shellcheck
+  local file files=("$@") cpp=() sources=() c=() headers=() python=() shell=()
+  ((${#files[@]})) || mapfile -t files < <(find .ci dev include src python tests bench examples tools -type f 2>/dev/null | sort)
   for file in "${files[@]}"; do
     case $file in
       include/*/detail/*.hpp | include/posenc/models/*) cpp+=("$file") ;;
@@ -14,11 +14,13 @@ lint() {
       *.cpp) cpp+=("$file") && sources+=("$file") ;;
       python/* | tests/api/*.py | examples/torch_engine/*) ;;  # ./dev python checks these, with the packages that they import.
       *.py) python+=("$file") ;;
+      *.sh | dev | .ci/run) shell+=("$file") ;;
     esac
   done
 
   if ((${#cpp[@]})); then clang-format-19 --dry-run --Werror "${cpp[@]}"; fi
   if ((${#python[@]})); then lint_python "${python[@]}"; fi
+  if ((${#shell[@]})); then shellcheck --shell=bash --external-sources "${shell[@]}"; fi
   python3 tools/checks/structure.py
   if ((${#headers[@]})); then lint_headers_alone; fi
   if ((${#sources[@]})); then lint_sources "${sources[@]}"; fi

@@ -52,10 +52,11 @@ consume() {
   local folder=build/package/consumer-$1 xsimd=$2 baseline=sse2
   [[ $xsimd != system ]] || xsimd=$(pkg-config --modversion xsimd | cut -d . -f 1)
   [[ $(uname -m) != aarch64 ]] || baseline=neon
-  cmake -S tests/packaging/consumer -B "$folder" -G Ninja "${@:3}" -DXSIMD_MAJOR="$xsimd" --log-level=WARNING >/dev/null
+  cmake -S tests/packaging/consumer -B "$folder" -G Ninja "${@:3}" -DXSIMD_MAJOR="$xsimd" \
+    -DPOSENC_DISPATCH_ONLY="$(plain_instruction_set)" --log-level=WARNING >/dev/null
   cmake --build "$folder" --parallel "$jobs" -- --quiet
   expect_instruction_set "$folder/header_only" $baseline
-  expect_instruction_set "$folder/dispatched" "$(best_instruction_set)"
+  expect_instruction_set "$folder/dispatched" "$(plain_instruction_set)"
 }
 
 expect_instruction_set() {

@@ -1,8 +1,20 @@
-# Installs what ./dev needs.
+# Installs what ./dev needs. Several commands may run at once, so each installation takes a lock.
 
 # need PACKAGE... uses apt. Without apt it does nothing: CMake then downloads the libraries that it lacks.
 need() {
   command -v apt-get >/dev/null || return 0
+  with_lock apt install_missing "$@"
+}
+
+# with_lock NAME COMMAND...
+with_lock() (
+  mkdir -p build/locks
+  exec 9>"build/locks/$1"
+  if command -v flock >/dev/null; then flock 9; fi
+  "${@:2}" 9>&-
+)
+
+install_missing() {
   local package missing=()
   for package in "$@"; do
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
@@ -31,7 +43,8 @@ need_newest_libraries() { install_once build/newest install_conda xsimd=14.2 eig
 need_windows() {
   need g++-mingw-w64-x86-64-posix wine wine64 googletest
   need_newest_libraries  # MinGW must not see /usr/include.
-  export WINEPREFIX=$PWD/build/wine WINEDEBUG=-all POSENC_BEST_INSTRUCTION_SET=$(best_instruction_set)
+  POSENC_BEST_INSTRUCTION_SET=$(best_instruction_set)
+  export WINEPREFIX=$PWD/build/wine WINEDEBUG=-all POSENC_BEST_INSTRUCTION_SET
   [[ -d $WINEPREFIX ]] || wineboot --init >/dev/null 2>&1
 }
 
@@ -45,8 +58,13 @@ best_instruction_set() {
   fi
 }
 
+# For a check that is not about the kernels: the quickest to compile that shows whether posenc::dispatch works.
+plain_instruction_set() { best_instruction_set | sed s/avx512/avx2/; }
+
 # install_once FOLDER INSTALLER PACKAGE... starts afresh if the last try was cut short or had other packages.
-install_once() {
+install_once() { with_lock environments install_unless_there "$@"; }
+
+install_unless_there() {
   local folder=$PWD/$1 packages="${*:3}"
   [[ -f $folder/.packages && $(<"$folder/.packages") == "$packages" ]] && return
   echo "dev: installing into $1: $packages" >&2

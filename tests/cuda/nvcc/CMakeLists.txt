@@ -46,7 +46,7 @@ gtest_discover_tests(cuda_test TEST_PREFIX cuda. DISCOVERY_MODE PRE_TEST DISCOVE
 
 set(no_gpu "CUDA could not find a device: .*cudaError(InsufficientDriver|NoDevice)")
 foreach(source IN ITEMS examples/cuda/decode.cu examples/cuda/fused.cu examples/cuda/ragged.cu
-                        tests/api/v0_2/cuda_names.cu)
+                        tests/api/v0_2/cuda_names.cu tests/api/v0_3/cuda_layer.cu)
   cmake_path(GET source STEM name)
   add_executable(example_${name} ${root}/${source})
   target_link_libraries(example_${name} PRIVATE posenc::cuda)

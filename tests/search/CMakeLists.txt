@@ -1,0 +1,1 @@
+posenc_add_test(search SOURCES search_test.cpp)
