@@ -65,6 +65,25 @@ def test_inductor_compiles_it_once_and_copies_no_cache(dtype):
 
 
 @torch.no_grad()
+def test_views_whose_offsets_depend_on_dynamic_sizes_are_written_in_their_place():
+    def step(apply, positions, qkv, keys, values):
+        q, k, v = qkv.unbind()
+        apply(positions, q, k, v, k_cache=keys[2], v_cache=values[1], slots=positions)
+
+    def arrays(tokens):
+        return torch.arange(tokens), torch.tensor(noise(3, tokens, 2, 32)), *map(torch.zeros, [(4, 5, 6, 2, 32)] * 2)
+
+    torch.compiler.reset()
+    module = posenc.torch.Rope(ROPE)
+    compiled = torch.compile(lambda *given: step(module.apply_, *given), fullgraph=True, dynamic=True)
+    for tokens in (7, 20):
+        found, expected = arrays(tokens), arrays(tokens)
+        compiled(*found)
+        step(ROPE.apply, *expected)
+        assert expected[2][2].any() and all(map(torch.equal, found, expected))
+
+
+@torch.no_grad()
 @pytest.mark.parametrize(
     "trace",
     [

@@ -87,7 +87,26 @@ _LIBRARY.define(
     tags=(torch.Tag.pt2_compliant_tag,),
 )
 _LIBRARY.impl("apply_", _apply_in_place, "CompositeExplicitAutograd")
-torch.library.register_fake("posenc::apply_", lambda *operands: None, lib=_LIBRARY)
+
+
+@torch.library.register_fake("posenc::apply_", lib=_LIBRARY)
+def _(written: list[torch.Tensor], *operands: Any) -> None:
+    if any(isinstance(tensor.storage_offset(), torch.SymInt) for tensor in written):
+        _keep_symbolic_offsets()
+
+
+def _keep_symbolic_offsets() -> None:
+    """Inductor takes a written view's symbolic offset for 0, so pool[1] would be pool[0] (PyTorch's issue 198068)."""
+    from torch._inductor import lowering, virtualized
+
+    def traced_offset(view: Any) -> Any:
+        offset = virtualized.V.graph.current_node.meta["val"]
+        return offset.node.expr if isinstance(offset, torch.SymInt) else offset
+
+    query = torch.ops.aten.sym_storage_offset.default
+    if query not in lowering.lowerings or query in lowering.fallbacks:
+        lowering.fallbacks.discard(query)
+        lowering.lowerings[query] = traced_offset
 
 
 class Rope(torch.nn.Module):
