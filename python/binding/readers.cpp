@@ -2,6 +2,7 @@
 #include "readers.hpp"
 
 #include "posenc/adapters/read.hpp"
+#include "posenc/models/config/rope_from_block.hpp"
 
 namespace posenc::python {
 namespace {

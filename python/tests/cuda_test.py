@@ -140,6 +140,7 @@ def test_a_table_is_exported(gpu):
 
 
 def test_the_module_is_differentiable_and_compiles(gpu):
+    torch.compiler.reset()  # After a graph break in another test, Dynamo would leave apply_ alone.
     module = posenc.torch.Rope(ROPE)
     positions, x, gradient = gpu.put(torch.arange(3) + 40), gpu.put(tensor(3, 2, 16)), gpu.put(tensor(3, 2, 16, seed=1))
     q = x.clone()

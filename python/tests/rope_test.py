@@ -207,7 +207,8 @@ def test_a_scaling_is_a_value(scaling):
         (ValueError, "'half', 'interleaved'", {"dim": 8, "pairing": "neox"}),
         (ValueError, "factor", {"dim": 8, "scaling": posenc.Linear(-1)}),
         (TypeError, "dim", {"dim": 8.5}),
-        (TypeError, "scaling", {"dim": 8, "scaling": "yarn"}),
+        (TypeError, "scaling", {"dim": 8, "scaling": 4}),
+        (ValueError, "scaling: it is not valid JSON", {"dim": 8, "scaling": "yarn"}),
         (TypeError, "pairing", {"dim": 8, "pairing": 1}),
     ],
 )

@@ -42,15 +42,17 @@ std::filesystem::path write_file(const std::string& name, const std::string& con
   return path;
 }
 
-Result<ModelPositions> TinyGguf::read(const std::string& family) const { return read_gguf_file(write(), family); }
+Result<ModelPositions> TinyGguf::read(const std::string& family) const {
+  return read_gguf_file(write(), {.family = family});
+}
 
 std::filesystem::path scratch_file(const std::string& name) {
   static const ScratchFolder folder;
   return folder.path / name;
 }
 
-Result<ModelPositions> read_gguf_file(const std::filesystem::path& path, const std::string& family) {
-  return gguf::read_file(path, {.family = family});
+Result<ModelPositions> read_gguf_file(const std::filesystem::path& path, const ReadOptions& options) {
+  return gguf::read_file(path, options);
 }
 
 GgufTensor llama3_divisors(int dim, double base) {

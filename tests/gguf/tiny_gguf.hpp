@@ -7,6 +7,7 @@
 
 #include "gguf/gguf_bytes.hpp"
 #include "posenc/adapters/model_positions.hpp"
+#include "posenc/adapters/read_options.hpp"
 #include "posenc/core/result.hpp"
 
 namespace posenc::testing {
@@ -34,7 +35,7 @@ std::filesystem::path scratch_file(const std::string& name);
 std::filesystem::path write_file(const std::string& name, const std::string& content);
 
 // gguf::read_file, compiled once.
-Result<ModelPositions> read_gguf_file(const std::filesystem::path& path, const std::string& family = "");
+Result<ModelPositions> read_gguf_file(const std::filesystem::path& path, const ReadOptions& options = {});
 
 // The divisors that stand for Llama 3.1's scaling, by Meta's formula in wavelengths.
 GgufTensor llama3_divisors(int dim, double base);

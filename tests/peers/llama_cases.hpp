@@ -33,6 +33,7 @@ struct Case {
   std::string name;
   TinyGguf model;
   std::uint32_t context_size = 4096;
+  std::vector<std::string> ignored_keys{};
 };
 
 inline void PrintTo(const Case& test, std::ostream* out) { *out << test.name; }

@@ -41,7 +41,9 @@ const std::vector<Case> rotary_cases{
     {"YarnWithIgnoredKeys",
      {"llama", yarn_keys + GgufKeys{{"rope.scaling.yarn_attn_factor", 0.5},
                                     {"rope.scaling.yarn_ext_factor", 0.5},
-                                    {"rope.scaling.yarn_log_multiplier", 0.5}}}},
+                                    {"rope.scaling.yarn_log_multiplier", 0.5}}},
+     4096,
+     {"rope.scaling.yarn_log_multiplier"}},
     {"Llama3", {"llama", {{"rope.freq_base", 5e5}}, {llama3_divisors(32, 5e5)}}},
     {"Llama3AndYarn", {"llama", yarn_keys, {llama3_divisors(32, 1e4)}}},
     {"LongRopeShort", {"phi3", long_rope, long_rope_tensors(16)}},
@@ -114,7 +116,7 @@ class Rotation : public ::testing::TestWithParam<Case> {};
 
 TEST_P(Rotation, IsThatOfLlamaCpp) {
   const std::filesystem::path file = write_runnable(GetParam().model);
-  const Result<ModelPositions> model = read_gguf_file(file);
+  const Result<ModelPositions> model = read_gguf_file(file, {.ignored_keys = GetParam().ignored_keys});
   ASSERT_TRUE(succeeds(model));
   for (const std::int32_t first : {0, 3998}) {
     const LlamaRun run = run_from(first, GetParam().context_size);

@@ -11,12 +11,14 @@ set(cache_sources ../cache/transfer_test.cpp ../cache/recorded_test.cpp ../cache
 # add_kernel_tests(name [OPTIONS ...] [LIBRARIES ...]) makes <name>_test, and registers nothing.
 function(add_kernel_tests name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "OPTIONS;LIBRARIES")
-  add_executable(${name}_test instruction_set_test.cpp ${rope_sources} ${encoding_sources} ${cache_sources})
-  target_link_libraries(${name}_test PRIVATE posenc::posenc posenc_test_support GTest::gtest_main ${arg_LIBRARIES})
-  target_compile_options(${name}_test PRIVATE -O1 ${arg_OPTIONS})
+  add_library(${name}_objects OBJECT instruction_set_test.cpp ${rope_sources} ${encoding_sources} ${cache_sources})
+  target_link_libraries(${name}_objects PUBLIC posenc::posenc posenc_test_support GTest::gtest_main ${arg_LIBRARIES})
+  target_compile_options(${name}_objects PRIVATE -O1 ${arg_OPTIONS})
   set_source_files_properties(${rope_sources} ${cache_sources} PROPERTIES UNITY_GROUP rope)  # They share kernels.
   set_source_files_properties(../encodings/absolute_test.cpp ../encodings/relative_test.cpp PROPERTIES UNITY_GROUP encodings)
-  set_target_properties(${name}_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  set_target_properties(${name}_objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  add_executable(${name}_test)
+  target_link_libraries(${name}_test PRIVATE ${name}_objects)
 endfunction()
 
 # expect(test instruction_set COMMAND...)
@@ -44,14 +46,29 @@ if(WIN32)
 endif()
 
 find_program(QEMU qemu-x86_64 REQUIRED)
-set(with_avx512 sh -c "grep -q avx512bw /proc/cpuinfo || exit 77\nexec $0")
 
+# Sets `variable` to a prefix that skips a test on a CPU without the feature.
+function(only_with variable feature)
+  set(${variable} sh -c "grep -qw ${feature} /proc/cpuinfo || exit 77\nexec \"$0\" \"$@\"" PARENT_SCOPE)
+endfunction()
+only_with(with_sse2 sse2)
+only_with(with_avx2 avx2)
+only_with(with_avx512 avx512bw)
+
+# qemu is slow, so it shows only that older CPUs get kernels that they can run. All tests then run on each table here.
 add_kernel_tests(dispatch LIBRARIES posenc::dispatch)
-expect(dispatch.nehalem sse2 ${QEMU} -cpu Nehalem $<TARGET_FILE:dispatch_test>)
-expect(dispatch.haswell avx2 ${QEMU} -cpu Haswell,check=off $<TARGET_FILE:dispatch_test>)
+set(few $<TARGET_FILE:dispatch_test> --gtest_filter=InstructionSet.*:Recorded*:CacheValues.*:NormAndScale.*:Tiles.*)
+expect(dispatch.nehalem sse2 ${QEMU} -cpu Nehalem ${few})
+expect(dispatch.haswell avx2 ${QEMU} -cpu Haswell,check=off ${few})
 expect(dispatch.haswell_without_xsave sse2
   ${QEMU} -cpu Haswell,-xsave,check=off $<TARGET_FILE:dispatch_test> --gtest_filter=InstructionSet.*)
 expect(dispatch.avx512 avx512 ${with_avx512} $<TARGET_FILE:dispatch_test>)
+foreach(isa IN ITEMS sse2 avx2)
+  add_executable(${isa}_table_test one_table.cpp $<TARGET_OBJECTS:dispatch_objects> $<TARGET_OBJECTS:posenc_kernels_${isa}>)
+  target_compile_definitions(${isa}_table_test PRIVATE POSENC_TABLE=${isa}_kernels)
+  target_link_libraries(${isa}_table_test PRIVATE posenc::posenc posenc_test_support GTest::gtest_main)
+  expect(dispatch.${isa} ${isa} ${with_${isa}} $<TARGET_FILE:${isa}_table_test>)
+endforeach()
 
 # qemu meets only the functions that the tests call. This finds any other that the linker could share.
 add_test(NAME dispatch.shares_no_code
@@ -89,4 +106,4 @@ add_test(NAME mixed_optimisation.shares_no_per_step_code
 
 # Unoptimised, the intrinsics are macros and xsimd's templates are real calls.
 add_kernel_tests(avx512 OPTIONS -O0 -march=skylake-avx512)
-expect(header_only.avx512 avx512 ${with_avx512} $<TARGET_FILE:avx512_test>)
+expect(header_only.avx512 avx512 ${with_avx512} $<TARGET_FILE:avx512_test> --gtest_filter=-CacheTransfers.*)

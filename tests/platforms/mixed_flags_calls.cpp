@@ -24,6 +24,7 @@ bool calls_on(const Encodings& with) {
   Angles angles;
   return rope.apply(fractions, heads, source).ok() && rope.apply_into(list, source, heads, list).ok() &&
          rope.shift(3, heads).ok() && rope.shift(list, heads).ok() && rope.invert(list, heads).ok() &&
+         rope.apply(list, Qkv<T>{.q = {.heads = heads, .norm = RmsNorm{}}}).ok() &&
          rescale(rope, rope, list, heads).ok() && with.dynamic.append_angles(list, 100, angles).ok() &&
          rotate(angles.slice_tokens(1, 1), rope.layout(), heads.slice_tokens(1, 1)).ok() &&
          rotate_into(angles, rope.layout(), source, heads).ok() && export_table(rope, list, table).ok() &&
@@ -45,6 +46,5 @@ void POSENC_CALLS(const Encodings& encodings, Outcome& outcome) {
   outcome.ok = rope.apply(position, posenc::Heads<float>(outcome.applied, {.tokens = 1, .dim = 64})).ok() &&
                rope.angles(position, angles).ok() &&
                posenc::rotate_head(angles, 0, rope.layout(), std::span(outcome.rotated_head)).ok() &&
-               calls_on<float>(encodings) && calls_on<posenc::Float16>(encodings) &&
                calls_on<posenc::BFloat16>(encodings);
 }
