@@ -48,8 +48,10 @@ function(posenc_add_dispatch source_folder)
     add_library(posenc_kernels_${isa} OBJECT EXCLUDE_FROM_ALL ${source_folder}/dispatch/${source}.cpp)
     target_compile_definitions(posenc_kernels_${isa} PRIVATE POSENC_TABLE=${isa}_kernels
       $<$<STREQUAL:${isa},avx512>:POSENC_TABLE_WITH_BF16=avx512_bf16_kernels>)
-    # src/dispatch/kernels.cpp says why these must be optimised, and alone.
-    target_compile_options(posenc_kernels_${isa} PRIVATE ${${isa}_flags} -O2 -finline -fno-lto)
+    # src/dispatch/kernels.cpp says why these must be optimised, and alone. Under ASan, tracking the scope of every
+    # inlined vector would keep g++ busy for many minutes.
+    target_compile_options(posenc_kernels_${isa} PRIVATE ${${isa}_flags} -O2 -finline -fno-lto
+      $<$<CXX_COMPILER_ID:GNU>:-fno-sanitize-address-use-after-scope>)
     target_sources(posenc_dispatch PRIVATE $<TARGET_OBJECTS:posenc_kernels_${isa}>)
     list(APPEND targets posenc_kernels_${isa})
   endforeach()

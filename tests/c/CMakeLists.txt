@@ -37,7 +37,7 @@ foreach(program IN ITEMS v0_2/c_names v0_2/gemma_3_gguf v0_3/gemma_4)
   string(REPLACE / . test ${program})
   add_executable(api_${name} ../api/${program}.c)
   target_link_libraries(api_${name} PRIVATE posenc::c m)
-  target_compile_options(api_${name} PRIVATE -O0)
+  target_compile_options(api_${name} PRIVATE -O0 $<$<C_COMPILER_ID:Clang>:-Wno-enum-float-conversion>)
   set_target_properties(api_${name} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
   add_test(NAME api.${test} COMMAND api_${name} $<$<STREQUAL:${name},gemma_4>:${PROJECT_SOURCE_DIR}/tests/api/v0_3/gemma-4>
     COMMAND_EXPAND_LISTS)

@@ -20,10 +20,13 @@ bool calls_on(const Encodings& with) {
   const auto table = CosSinTable<T>::concatenated(rows, 2, 64);
   const int list[] = {1, 0};
   const double fractions[] = {0.5, 1.25};
+  const Cache cache{.data = rows, .format = Format::q8_0, .page_size = 2, .dim = 64, .hadamard = 32};
+  const Qkv<T> qkv{.k = {.heads = heads, .norm = LayerNorm{.across_heads = true}, .cache = cache}, .cache_slots = list};
   const Rope& rope = with.rope;
   Angles angles;
   return rope.apply(fractions, heads, source).ok() && rope.apply_into(list, source, heads, list).ok() &&
          rope.shift(3, heads).ok() && rope.shift(list, heads).ok() && rope.invert(list, heads).ok() &&
+         rope.apply(list, qkv).ok() && rope.shift(1, cache, list).ok() && load(cache, list, source).ok() &&
          rope.apply(list, Qkv<T>{.q = {.heads = heads, .norm = RmsNorm{}}}).ok() &&
          rescale(rope, rope, list, heads).ok() && with.dynamic.append_angles(list, 100, angles).ok() &&
          rotate(angles.slice_tokens(1, 1), rope.layout(), heads.slice_tokens(1, 1)).ok() &&

@@ -2,7 +2,7 @@
 source tools/dev/package.sh
 
 c_library() {
-  need g++ cmake ninja-build make git pkg-config libxsimd-dev nlohmann-json3-dev
+  need g++ clang-19 libclang-rt-19-dev cmake ninja-build make git pkg-config libxsimd-dev nlohmann-json3-dev
   need_windows
   local work=$PWD/build/c
   local warnings="-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror" asan=-fsanitize=address
@@ -19,8 +19,8 @@ c_library() {
 # Static, under ASan, on a machine that has xsimd alone.
 c_fetched() {
   local fetch=(-DGIT_URL="file://$work/repository" -DCMAKE_{C,CXX}_FLAGS="$warnings $asan"
-    -DPOSENC_XSIMD_INCLUDE_DIR="$PWD/build/newest/include"
-    -DCMAKE_FIND_ROOT_PATH="$work/nothing" -DCMAKE_FIND_ROOT_PATH_MODE_{INCLUDE,PACKAGE}=ONLY)
+    -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19 -DPOSENC_XSIMD_INCLUDE_DIR="$PWD/build/newest/include"
+    -DCMAKE_FIND_ROOT_PATH="$work/nothing" -DCMAKE_FIND_ROOT_PATH_MODE_{INCLUDE,PACKAGE}"=ONLY")
 
   # No nlohmann/json can be had, which must not matter to a project that does not link posenc::c.
   cmake -S "$work/repository" -B "$work/offline" -G Ninja "${fetch[@]}" -DPOSENC_DEVELOP=OFF \

@@ -39,10 +39,10 @@ run_on_gpu() {
   local tool sizes=(1 16 64 256 2048 16384)
   # The largest cases would take hours there, and the refusals make CUDA's own calls fail on purpose.
   for tool in memcheck synccheck; do
-    compute-sanitizer --tool $tool --error-exitcode 1 $folder/bin/cuda_test --gtest_brief=1 \
+    compute-sanitizer --tool $tool --error-exitcode 1 "$folder/bin/cuda_test" --gtest_brief=1 \
       --gtest_filter='-*Large*:Refusal.*'
   done
-  $folder/bin/cuda_bench "${sizes[@]}"
+  "$folder/bin/cuda_bench" "${sizes[@]}"
   if python3 -c 'import posenc, torch; assert torch.cuda.is_available()' 2>/dev/null; then
     python3 bench/cuda/pytorch_bench.py "${sizes[@]}"
   else

@@ -14,13 +14,14 @@ lint() {
       *.cpp) cpp+=("$file") && sources+=("$file") ;;
       python/* | tests/api/*.py | examples/torch_engine/*) ;;  # ./dev python checks these, with the packages that they import.
       *.py) python+=("$file") ;;
+      tools/*.sh) shell+=(dev) ;;  # Which sources them.
       *.sh | dev | .ci/run) shell+=("$file") ;;
     esac
   done
 
   if ((${#cpp[@]})); then clang-format-19 --dry-run --Werror "${cpp[@]}"; fi
   if ((${#python[@]})); then lint_python "${python[@]}"; fi
-  if ((${#shell[@]})); then shellcheck --shell=bash --external-sources "${shell[@]}"; fi
+  if ((${#shell[@]})); then printf '%s\n' "${shell[@]}" | sort -u | xargs shellcheck --external-sources --check-sourced; fi
   python3 tools/checks/structure.py
   if ((${#headers[@]})); then lint_headers_alone; fi
   if ((${#sources[@]})); then lint_sources "${sources[@]}"; fi
@@ -46,8 +47,9 @@ lint_headers_alone() {
   eigen=$(pkg-config --cflags-only-I eigen3)
   [[ -d build/peers/env ]] || mapfile -t headers < <(printf '%s\n' "${headers[@]}" | grep -v ggml)
   printf '%s\n' "${headers[@]}" | xargs -r -P "$jobs" -I HEADER g++ -std=c++20 -fsyntax-only -fno-exceptions -fno-rtti \
-    -Iinclude "${eigen% }" "${peers[@]}" -include HEADER -x c++ /dev/null
+    -DPOSENC_DISPATCH -Iinclude "${eigen% }" "${peers[@]}" -include HEADER -x c++ /dev/null
   # Under C++17, a public header gives one error, which says that C++20 is needed.
+  # shellcheck disable=SC2016  # The inner shell expands these.
   printf '%s\n' "${headers[@]}" | grep -v version.hpp | xargs -r -P "$jobs" -I HEADER sh -c '
     errors=$(g++ -std=c++17 -fsyntax-only "$@" -include "$0" -x c++ /dev/null 2>&1 | grep error: | cut -d " " -f 2-6)
     [ "$errors" = "fatal error: posenc needs C++20:" ] || { echo "$0 under C++17: $errors" | head -n 3; exit 1; }

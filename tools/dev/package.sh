@@ -7,28 +7,28 @@ package() {
   local work=$PWD/build/package
   local clang=(-DCMAKE_CXX_COMPILER=clang++-19)
   # Fetched headers and sources get the consumer's compiler and warnings.
-  local warnings=(-DCMAKE_CXX_FLAGS="-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror")
+  local strict=(-DCMAKE_CXX_FLAGS="-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror")
   rm -rf "$work"
   cmake -S . -B "$work/posenc" -G Ninja -DPOSENC_DEVELOP=OFF --log-level=WARNING >/dev/null
 
   cmake --install "$work/posenc" --prefix "$work/installed" >/dev/null
   mv "$work/installed" "$work/moved prefix"
-  consume installed system -DCMAKE_PREFIX_PATH="$work/moved prefix" "${warnings[@]}"
+  consume installed system -DCMAKE_PREFIX_PATH="$work/moved prefix" "${strict[@]}"
 
   cpack --config "$work/posenc/CPackConfig.cmake" -B "$work" >/dev/null
   local archive=("$work"/posenc-*.tar.gz)
   tar -xf "${archive[0]}" -C "$work"
-  consume archive system -DCMAKE_PREFIX_PATH="${archive[0]%.tar.gz}" "${clang[@]}" "${warnings[@]}"
+  consume archive system -DCMAKE_PREFIX_PATH="${archive[0]%.tar.gz}" "${clang[@]}" "${strict[@]}"
 
   # The files as they stand, committed or not.
   make_repository "$work/repository" CMakeLists.txt LICENSE cmake include src
-  consume fetched 14 -DGIT_URL="file://$work/repository" -DGIT_TAG=main "${clang[@]}" "${warnings[@]}" \
+  consume fetched 14 -DGIT_URL="file://$work/repository" -DGIT_TAG=main "${clang[@]}" "${strict[@]}" \
     -DCMAKE_PREFIX_PATH="$PWD/build/newest"
 
   # The README's recipe on a machine without xsimd: nothing installed can be found, so it is downloaded.
   (cd build/newest && make_repository "$work/xsimd" include/xsimd)
-  consume subdirectory 14 -DSOURCE_DIR="$PWD" "${warnings[@]}" \
-    -DCMAKE_FIND_ROOT_PATH="$work/nothing" -DCMAKE_FIND_ROOT_PATH_MODE_{INCLUDE,PACKAGE}=ONLY \
+  consume subdirectory 14 -DSOURCE_DIR="$PWD" "${strict[@]}" \
+    -DCMAKE_FIND_ROOT_PATH="$work/nothing" -DCMAKE_FIND_ROOT_PATH_MODE_{INCLUDE,PACKAGE}"=ONLY" \
     -DPOSENC_XSIMD_REPOSITORY="file://$work/xsimd" -DPOSENC_XSIMD_COMMIT="$(git -C "$work/xsimd" rev-parse HEAD)"
 
   local flags

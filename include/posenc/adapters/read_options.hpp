@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "posenc/core/detail/compiler.hpp"
+
 namespace posenc {
 
 struct ReadOptions {

@@ -33,7 +33,7 @@ template <detail::ReadableElement T>
 class Heads {
  public:
   /// No tokens.
-  Heads() noexcept = default;
+  POSENC_ISA_TAG Heads() noexcept = default;
 
   POSENC_ISA_TAG Heads(T* data, const Shape& shape) noexcept : view_(make_view(data, shape)) {}
 

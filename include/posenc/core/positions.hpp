@@ -189,7 +189,7 @@ class Positions {
 
   static const std::byte* bytes(const void* data) noexcept { return static_cast<const std::byte*>(data); }
 
-  [[nodiscard]] const std::byte* address(std::int64_t token, std::int64_t axis) const noexcept {
+  POSENC_ISA_TAG [[nodiscard]] const std::byte* address(std::int64_t token, std::int64_t axis) const noexcept {
     return data_[detail::to_size(axis)] + token * stride_;
   }
 

@@ -33,7 +33,7 @@ struct SlotsAccess;
 class Slots {
  public:
   /// No tokens.
-  Slots() noexcept = default;
+  POSENC_ISA_TAG Slots() noexcept = default;
 
   POSENC_ISA_TAG Slots(const Range& range) noexcept : list_{.size = range.count, .first = range.first} {}
 

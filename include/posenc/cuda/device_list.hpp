@@ -24,7 +24,7 @@ class DevicePositions;
 class DeviceList {
  public:
   /// No tokens.
-  DeviceList() noexcept = default;
+  POSENC_ISA_TAG DeviceList() noexcept = default;
 
   POSENC_ISA_TAG DeviceList(const Range& range) noexcept : list_{.size = range.count, .first = range.first} {}
 

@@ -19,7 +19,7 @@ concept ElementList = Element<ValueOf<Container>> && Contiguous<Container>;
 class NormWeights {
  public:
   /// None: every weight is 1, or every bias 0.
-  NormWeights() noexcept = default;
+  POSENC_ISA_TAG NormWeights() noexcept = default;
 
   template <detail::ElementList List>
   POSENC_ISA_TAG NormWeights(const List& list) noexcept
@@ -89,7 +89,7 @@ struct NormAccess;
 /// An RmsNorm, a LayerNorm, or no norm.
 class Norm {
  public:
-  Norm() noexcept = default;
+  POSENC_ISA_TAG Norm() noexcept = default;
   POSENC_ISA_TAG Norm(std::nullopt_t) noexcept {}
   POSENC_ISA_TAG Norm(const RmsNorm& norm) noexcept
       : settings_{detail::NormKind::rms, norm.after_rotation, norm.across_heads, norm.per_head,
@@ -132,7 +132,7 @@ class Norm {
  private:
   friend struct detail::NormAccess;
 
-  detail::NormSettings settings_;
+  detail::NormSettings settings_{};
 };
 
 namespace detail {

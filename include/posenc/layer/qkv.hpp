@@ -19,7 +19,7 @@ struct DestinationAccess;
 class Destination {
  public:
   /// None.
-  Destination() noexcept = default;
+  POSENC_ISA_TAG Destination() noexcept = default;
 
   template <Element T>
   POSENC_ISA_TAG Destination(const Heads<T>& heads) noexcept : view_(detail::view_of(heads)), has_view_(true) {}
@@ -28,7 +28,7 @@ class Destination {
  private:
   friend struct detail::DestinationAccess;
 
-  detail::View view_;
+  detail::View view_{};
   bool has_view_ = false;
   std::optional<Cache> cache_;
 };

@@ -136,7 +136,7 @@ class Shaw {
   // Whole vectors can be read from any row on.
   [[nodiscard]] std::int64_t column_stride() const noexcept { return last_row() + detail::row_alignment; }
 
-  [[nodiscard]] std::int64_t clipped(std::int64_t row) const noexcept {
+  POSENC_ISA_TAG [[nodiscard]] std::int64_t clipped(std::int64_t row) const noexcept {
     return detail::greater(0, detail::lesser(row, last_row()));
   }
 

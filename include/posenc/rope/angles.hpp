@@ -28,8 +28,8 @@ class AnglesView {
   [[nodiscard]] std::int64_t dim() const noexcept { return 2 * pairs_; }
 
   /// magnitude * cos(angle) for each pair of a token; empty if there is no such token.
-  [[nodiscard]] std::span<const float> cos(std::int64_t token) const noexcept { return part(token, 0); }
-  [[nodiscard]] std::span<const float> sin(std::int64_t token) const noexcept {
+  POSENC_ISA_TAG [[nodiscard]] std::span<const float> cos(std::int64_t token) const noexcept { return part(token, 0); }
+  POSENC_ISA_TAG [[nodiscard]] std::span<const float> sin(std::int64_t token) const noexcept {
     return part(token, detail::padded(pairs_));
   }
 
@@ -46,7 +46,7 @@ class AnglesView {
   AnglesView(const float* rows, std::int64_t tokens, std::int64_t pairs, bool valid) noexcept
       : rows_(rows), tokens_(tokens), pairs_(pairs), valid_(valid) {}
 
-  [[nodiscard]] std::span<const float> part(std::int64_t token, std::int64_t offset) const noexcept {
+  POSENC_ISA_TAG [[nodiscard]] std::span<const float> part(std::int64_t token, std::int64_t offset) const noexcept {
     if (token < 0 || token >= tokens_) return {};
     return {rows_ + token * detail::angle_row_size(pairs_) + offset, detail::to_size(pairs_)};
   }
@@ -85,10 +85,10 @@ class Angles {
 
   [[nodiscard]] std::int64_t tokens() const noexcept { return tokens_; }
   [[nodiscard]] std::int64_t dim() const noexcept { return 2 * pairs_; }
-  [[nodiscard]] std::span<const float> cos(std::int64_t token) const noexcept POSENC_BORROWED {
+  POSENC_ISA_TAG [[nodiscard]] std::span<const float> cos(std::int64_t token) const noexcept POSENC_BORROWED {
     return AnglesView(*this).cos(token);
   }
-  [[nodiscard]] std::span<const float> sin(std::int64_t token) const noexcept POSENC_BORROWED {
+  POSENC_ISA_TAG [[nodiscard]] std::span<const float> sin(std::int64_t token) const noexcept POSENC_BORROWED {
     return AnglesView(*this).sin(token);
   }
   POSENC_ISA_TAG [[nodiscard]] AnglesView slice_tokens(std::int64_t first,

@@ -26,7 +26,7 @@
 #define POSENC_OUTLINE
 #endif
 
-#if defined(__GNUC__) && defined(__OPTIMIZE__) && !defined(__NVCC__)
+#if defined(__GNUC__) && defined(__OPTIMIZE__) && !defined(__NVCC__) && !defined(__SANITIZE_ADDRESS__)
 #define POSENC_UNROLL _Pragma("GCC unroll 16")
 #else
 #define POSENC_UNROLL

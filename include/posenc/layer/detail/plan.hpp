@@ -49,6 +49,8 @@ struct Steps {
 };
 
 struct Part : Steps {
+  POSENC_ISA_TAG Part() noexcept : Steps{} {}
+
   Place source;
   Place destination;      // Never with in_place, and never with slots.
   Place cache;            // Always with slots.
@@ -59,7 +61,7 @@ struct Part : Steps {
 };
 
 struct Plan {
-  explicit Plan(const Rotation& angles) noexcept : rotation(angles) {}
+  POSENC_ISA_TAG explicit Plan(const Rotation& angles) noexcept : rotation(angles) {}
 
   [[nodiscard]] std::span<const Part> parts() const noexcept { return {storage, part_count}; }
 
