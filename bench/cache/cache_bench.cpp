@@ -167,10 +167,10 @@ void shift_q8_0(benchmark::State& state, std::int64_t tokens) {
   compare(state, contenders);
 }
 
-enum class Call : std::uint8_t { rotate_into, store, load };
+enum class Transfer : std::uint8_t { rotate_into, store, load };
 
 // 8 heads of f32, and scattered slots of 4,096.
-void by_format(benchmark::State& state, Call call, std::int64_t tokens) {
+void by_format(benchmark::State& state, Transfer call, std::int64_t tokens) {
   const Activations k(tokens, key_heads);
   const std::vector<std::int64_t> list = scattered_slots(tokens, 4096);
   Angles angles;
@@ -180,9 +180,10 @@ void by_format(benchmark::State& state, Call call, std::int64_t tokens) {
   const auto add = [&](const char* name, const Cache& cache) {
     require(store(k.view, cache, list));
     contenders.push_back({name, [&, cache] {
-                            require(call == Call::store  ? store(k.view, cache, list)
-                                    : call == Call::load ? load(cache, list, k.view)
-                                                         : rotate_into(angles, qwen3().layout(), k.view, cache, list));
+                            require(call == Transfer::store ? store(k.view, cache, list)
+                                    : call == Transfer::load
+                                        ? load(cache, list, k.view)
+                                        : rotate_into(angles, qwen3().layout(), k.view, cache, list));
                           }});
   };
   for (const auto& [name, format] : formats) add(name, pools.emplace_back(format, 4096).cache);
@@ -194,7 +195,7 @@ void by_format(benchmark::State& state, Call call, std::int64_t tokens) {
 }
 
 // What the checks and the slot cost while decoding: 8 heads of one token, into f16.
-void one_token(benchmark::State& state) {
+void decoding_overhead(benchmark::State& state) {
   const Activations k(1, key_heads);
   const Pool nhd(Format::f16, 4096);
   const Pool hnd(Format::f16, 4096, PageOrder::head_slot_channel);
@@ -252,12 +253,12 @@ void add_cases() {
     add_comparison("shift_q8_0/" + std::to_string(tokens), [=](State& state) { shift_q8_0(state, tokens); }, 11);
   }
   for (const auto& call :
-       {std::pair("rotate_into/", Call::rotate_into), {"store/", Call::store}, {"load/", Call::load}}) {
+       {std::pair("rotate_into/", Transfer::rotate_into), {"store/", Transfer::store}, {"load/", Transfer::load}}) {
     for (const std::int64_t tokens : {1, 32, 512}) {
       add_comparison(call.first + std::to_string(tokens), [=](State& state) { by_format(state, call.second, tokens); });
     }
   }
-  add_comparison("one_token", one_token, 101);
+  add_comparison("one_token", decoding_overhead, 101);
   for (const std::int64_t delta : {-1, -256}) {
     for (const auto& format : formats) {
       add_comparison(

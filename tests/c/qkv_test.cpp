@@ -147,6 +147,23 @@ TEST_F(CLayer, ByPositionsAnglesOrATable) {
                in_cpp);
 }
 
+TEST_F(CLayer, EveryStrideOfAPoolIsTaken) {
+  const posenc_pool pool{.format = POSENC_F16,
+                         .order = POSENC_PAGE_ORDER_HEAD_CHANNEL_SLOT,
+                         .pages = 2,
+                         .page_size = 2,
+                         .heads = 2,
+                         .dim = 16,
+                         .page_stride_bytes = 100'000,
+                         .slot_stride_bytes = 100,
+                         .head_stride_bytes = 10'000,
+                         .group_stride_bytes = 1000,
+                         .channel_group = 8};
+  std::int64_t bytes = 0;
+  ASSERT_EQ(posenc_pool_bytes(&pool, &bytes, &error), POSENC_OK) << error.message;
+  EXPECT_EQ(bytes, 111'100 + 16);  // One step along each axis, and a group.
+}
+
 TEST_F(CLayer, CallsOnAPool) {
   const Cache& cache = *qkv.k.cache;
   const posenc_slots* const list = &c_qkv.cache_slots;

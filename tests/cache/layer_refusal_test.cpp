@@ -64,6 +64,14 @@ TEST_F(LayerRefusals, PartsThatDoNotFit) {
   expect_refused([](auto& bad) { bad.k.cache->slot_stride_bytes = -128; }, {"k.cache.slot_stride_bytes is -128"});
 }
 
+TEST_F(LayerRefusals, ABorrowedScaleOfADestination) {
+  std::vector<std::byte> codes(384);
+  const std::array scales{1.F, 1.F, 0.F, 1.F};
+  const Cache fp8{
+      .data = codes.data(), .format = Format::f8_e4m3, .page_size = 3, .heads = 4, .dim = 32, .head_scales = scales};
+  expect_refused([&](auto& bad) { bad.q.destination = fp8; }, {"q.destination.head_scales[2] is 0"});
+}
+
 TEST_F(LayerRefusals, Norms) {
   const std::span<const float> all = weights;
   expect_refused([&](auto& bad) { bad.k.norm = RmsNorm{all}; }, {"64 k.norm.weights", "across_heads"});

@@ -256,6 +256,17 @@ TEST(Layers, WithoutANormTheFactorComesAfterThePlainRotation) {
   }
 }
 
+TEST(Layers, VIsKWhateverTheStrideOfAnAxisOfOne) {
+  FloatHeads keys(1, 1, 8);
+  FloatHeads values(1, 1, 8);
+  const std::vector<float> before = keys.values;
+  const Heads<const float> same(keys.values.data(), {1, 1, 8, 100, 50});
+  const Qkv<float> qkv{.k = {.heads = keys.view()}, .v = {.heads = same, .destination = values.view()}};
+  ASSERT_TRUE(succeeds(Rope::create({.dim = 8}).value().apply(Range{5, 1}, qkv)));
+  EXPECT_EQ(values.values, before);
+  EXPECT_NE(keys.values, before);
+}
+
 TEST(Layers, ALayerNormKeepsASmallVarianceBesideALargeMean) {
   FloatHeads heads(1, 2, 64);
   for (std::size_t i = 0; i < heads.values.size(); ++i) heads.values[i] = i % 2 == 0 ? 4097 : 4095;

@@ -141,6 +141,7 @@ inline std::vector<LayerCase> unusual_layers() {
        {2, 9, LayerNorm{.across_heads = true}, 18, f16, true},
        {2, 8, RmsNorm{.after_rotation = true, .across_heads = true}}},
       {"too wide for a warp", f16, 64, {}, {1, 640, RmsNorm{}, 640}, {}},
+      {"more partial sums than lanes", f32, 2, {}, {1, 2112, RmsNorm{}}, {}},
       {"odd sizes",
        f32,
        10,

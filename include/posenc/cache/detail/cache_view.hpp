@@ -86,11 +86,14 @@ inline Footprint footprint_of(const CacheView& cache) noexcept {
 
 // Whether a slot is the same bytes in both.
 inline bool same_memory(const CacheView& one, const CacheView& other) noexcept {
+  // The stride of an axis of one says nothing, and PyTorch gives it any value.
+  const bool same_strides = (one.page_bytes == other.page_bytes || greater(one.pages, other.pages) == 1) &&
+                            (one.slot_bytes == other.slot_bytes || one.page_size == 1) &&
+                            (one.head_bytes == other.head_bytes || one.heads == 1) &&
+                            (one.group_bytes == other.group_bytes || one.group == one.dim);
   return one.data == other.data && one.format == other.format && one.page_size == other.page_size &&
-         one.heads == other.heads && one.dim == other.dim && one.page_bytes == other.page_bytes &&
-         one.slot_bytes == other.slot_bytes && one.head_bytes == other.head_bytes && one.group == other.group &&
-         one.group_bytes == other.group_bytes && one.token_scales == other.token_scales &&
-         (one.token_scales == nullptr || one.pages == other.pages);
+         one.heads == other.heads && one.dim == other.dim && one.group == other.group && same_strides &&
+         one.token_scales == other.token_scales && (one.token_scales == nullptr || one.pages == other.pages);
 }
 
 POSENC_END_ISA
