@@ -34,6 +34,8 @@ def check_tensor(name: str, tensor: Any, may_require_grad: bool) -> None:
             f"{name} requires a gradient, which this call would not record. "
             f"Use posenc.torch.Rope, which is differentiable, or pass {name}.detach()"
         )
+    if tensor.is_floating_point() and tensor.itemsize == 1 and torch.__version__ < "2.10":
+        raise TypeError(f"{name} is {tensor.dtype}, which needs PyTorch 2.10; or pass a posenc.Cache of its uint8 view")
     if tensor.is_neg():
         raise ValueError(f"{name} is negated lazily, so its memory has other values; pass {name}.resolve_neg()")
 

@@ -152,3 +152,11 @@ def added(encoding, shape):
 )
 def test_everything_can_be_pickled(clone, make, use):
     assert np.array_equal(use(clone(make())), use(make()))
+
+
+def test_float8_names_the_pytorch_that_it_needs(monkeypatch):
+    from posenc._tensors import check_tensor
+
+    monkeypatch.setattr(torch, "__version__", torch.torch_version.TorchVersion("2.9.1"))
+    with pytest.raises(TypeError, match="k_cache is torch.float8_e4m3fn, which needs PyTorch 2.10"):
+        check_tensor("k_cache", torch.zeros(1, dtype=torch.float8_e4m3fn), False)
