@@ -110,7 +110,7 @@ def main() -> None:
     cache = Results("native", "cache_bench", "^(qwen3|shift|rotate_into|store|load)")
     setup = (
         f"Measured on an {cpu[2]} (family {cpu[0]}, model {cpu[1]}; {native.context['posenc']}) with g++ "
-        f"{native.context['compiler']}.\nThe peers are ggml {native.context['ggml']}, and ONNX Runtime "
+        f"{native.context['compiler']}.\nggml: {native.context['ggml']}. ONNX Runtime: "
         f"{native.context['onnxruntime']}."
     )
     leads = [
